@@ -1,0 +1,68 @@
+/*
+ * Entry format 1. All numbers are big-endian. lua/lib/entry.lua reads the same bytes.
+ *
+ *   0      0xF1
+ *   1      flags
+ *   2-7    when it was written, in milliseconds of Redis time (filled in by the script that writes)
+ *   8-12   how long it is fresh, in milliseconds
+ *   13-15  delta: how long a refresh takes, in milliseconds
+ *   then   the body (see codec.ts), unless it is absent
+ */
+const FORMAT = 0xf1;
+const HEADER_BYTES = 16;
+const MAX_DELTA = 0xffffff;
+
+const ABSENT = 1;
+
+export interface Header {
+  readonly absent: boolean;
+  readonly writtenAt: number;
+  readonly ttl: number;
+  readonly delta: number;
+  readonly bodyOffset: number;
+}
+
+export interface Draft {
+  /** Undefined where the origin has no value. */
+  readonly body: Buffer | undefined;
+  readonly ttl: number;
+  readonly delta: number;
+}
+
+export function writeEntry({ body, ttl, delta }: Draft): Buffer {
+  const entry = Buffer.allocUnsafe(HEADER_BYTES + (body?.length ?? 0));
+  entry[0] = FORMAT;
+  entry[1] = body === undefined ? ABSENT : 0;
+  entry.writeUIntBE(0, 2, 6);
+  entry.writeUIntBE(ttl, 8, 5);
+  entry.writeUIntBE(Math.min(Math.round(delta), MAX_DELTA), 13, 3);
+  body?.copy(entry, HEADER_BYTES);
+  return entry;
+}
+
+/** Undefined for anything that is not an entry. */
+export function readHeader(raw: Buffer): Header | undefined {
+  if (raw.length < HEADER_BYTES || raw[0] !== FORMAT) return undefined;
+  const flags = raw[1] as number;
+  const absent = (flags & ABSENT) !== 0;
+  if (absent !== (raw.length === HEADER_BYTES)) return undefined;
+  return {
+    absent,
+    writtenAt: stampOf(raw),
+    ttl: uint24(raw, 8) * 0x10000 + (((raw[11] as number) << 8) | (raw[12] as number)),
+    delta: uint24(raw, 13),
+    bodyOffset: HEADER_BYTES,
+  };
+}
+
+/**
+ * Tells one write of a key from the next, whether or not the bytes make sense. A job names the stamp
+ * that its reader saw, and loads only while that is still what Redis holds.
+ */
+export function stampOf(raw: Buffer | null): number {
+  return raw === null || raw.length < HEADER_BYTES ? 0 : uint24(raw, 2) * 0x1000000 + uint24(raw, 5);
+}
+
+function uint24(raw: Buffer, at: number): number {
+  return ((raw[at] as number) << 16) | ((raw[at + 1] as number) << 8) | (raw[at + 2] as number);
+}
