@@ -1,0 +1,28 @@
+#!lua flags=allow-oom
+-- Records a failed load under its lease, starts the backoff and wakes the waiters. The entry stays.
+-- Per item:
+--   KEYS  entry, state
+--   ARGV  token; the error as "CODE message"; least and greatest backoff in ms; a draw between 0 and 1
+--   Returns 'failed' | 'lost'
+--@include time
+--@include each
+--@include state
+
+return each(2, function(k, a)
+  local key, token = KEYS[k + 2], ARGV[a + 1]
+  local holder, waiters, failures = unpack(readState(key, 'token', 'waiters', 'failures'), 1, 3)
+  if holder ~= token then return 'lost' end
+
+  local least, greatest = tonumber(ARGV[a + 3]), tonumber(ARGV[a + 4])
+  failures = (tonumber(failures) or 0) + 1
+  local backoff = math.min(greatest, least * 2 ^ math.min(failures - 1, 40))
+  backoff = math.floor(math.max(least, backoff * (1 - ARGV[a + 5] / 4)))
+
+  endLease(key)
+  redis.call('HDEL', key, 'parked', 'parkedUntil')
+  redis.call('HSET', key, 'settled', token, 'error', ARGV[a + 2], 'failures', failures, 'retryAt', now + backoff)
+  -- The count outlives the backoff, so that the next failure backs off further.
+  redis.call('PEXPIRE', key, 2 * backoff + 10000)
+  wake(waiters, KEYS[k + 1])
+  return 'failed'
+end)

@@ -1,0 +1,30 @@
+-- A key's state is a hash beside its entry. It exists only around a load, and always has a TTL.
+--   token, until      the lease, and when another worker may take it over
+--   waiters, wanted   the channels of the readers that wait, and until when a job for them is worth running
+--   settled           the token of the last load that failed or was parked
+--   parked, parkedUntil   that load's entry, for its waiters alone
+--   error, failures, retryAt   the last failure, and the backoff
+
+local function readState(key, ...)
+  local fields = redis.pcall('HMGET', key, ...)
+  if fields.err then
+    redis.call('DEL', key)
+    return {}
+  end
+  return fields
+end
+
+local function keepAtLeast(key, ms)
+  if redis.call('PTTL', key) < ms then redis.call('PEXPIRE', key, ms) end
+end
+
+local function wake(waiters, entryKey)
+  if not waiters then return end
+  for channel in string.gmatch(waiters, '%S+') do
+    redis.call('PUBLISH', channel, entryKey)
+  end
+end
+
+local function endLease(key)
+  redis.call('HDEL', key, 'token', 'until', 'waiters')
+end

@@ -1,0 +1,136 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { DelayedError, type Job, UnrecoverableError, WaitingError, Worker } from 'bullmq';
+import type { Reporter } from '../core/reporter.js';
+import { type Address, type Client, connect } from '../store/address.js';
+import { type Names, queueName } from '../store/names.js';
+import { RETENTION } from './job.js';
+
+export interface Delivery {
+  readonly id: string;
+  readonly data: unknown;
+  /** How often a worker has picked it up, this time included. */
+  readonly starts: number;
+  /** A worker died or hung while it held this job. */
+  readonly stalled: boolean;
+}
+
+export type JobResult =
+  | { readonly kind: 'done'; readonly summary: string }
+  | { readonly kind: 'failed'; readonly message: string }
+  /** Back to the queue: at the front with a delay of 0. */
+  | { readonly kind: 'later'; readonly delayMs: number };
+
+export type Processor = (delivery: Delivery) => Promise<JobResult>;
+
+const BLOCK_SECONDS = 1;
+const RETRY_MS = 250;
+
+/** BullMQ's workers need a connection that queues commands through an outage, and never gives up. */
+export function connectConsumers(address: Address, timeout: number): Client {
+  const client = connect(address, {
+    maxRetriesPerRequest: null,
+    socketTimeout: BLOCK_SECONDS * 1000 + 2 * timeout,
+  });
+  client.setMaxListeners(0);
+  // The worker's links report the same outage.
+  client.on('error', () => {});
+  return client;
+}
+
+export interface ConsumerOptions {
+  readonly client: Client;
+  readonly names: Names;
+  readonly origin: string;
+  readonly concurrency: number;
+  readonly reporter: Reporter;
+}
+
+/** Runs one origin's jobs. */
+export class Consumer extends Worker {
+  private busy = 0;
+  private sealed = false;
+  private onIdle: (() => void) | undefined;
+
+  constructor({ client, names, origin, concurrency, reporter }: ConsumerOptions, process: Processor) {
+    super(queueName(origin), (job, token) => deliver(job, token, process), {
+      connection: client,
+      prefix: names.queues,
+      concurrency,
+      autorun: false,
+      // The lease, not the job's lock, keeps loads apart. So locks can be short, and recovery quick.
+      lockDuration: 5000,
+      lockRenewTime: 2000,
+      stalledInterval: 1000,
+      drainDelay: BLOCK_SECONDS,
+      runRetryDelay: RETRY_MS,
+      skipVersionCheck: true,
+      removeOnComplete: { count: RETENTION.completed },
+      removeOnFail: { count: RETENTION.failed },
+    });
+    this.on('error', (error) => this.sealed || reporter.failed('consuming jobs', error));
+    this.run().catch((error) => this.emit('error', error));
+  }
+
+  /** A lost wake-up then costs a second at most. */
+  override get maximumBlockTimeout(): number {
+    return BLOCK_SECONDS;
+  }
+
+  /** Stops taking jobs, and resolves once those in hand are finished in Redis. */
+  async drain(): Promise<void> {
+    await this.pause(true);
+    // A job that was fetched with the end of another starts a turn later.
+    do {
+      if (this.busy > 0) await new Promise<void>((resolve) => (this.onIdle = resolve));
+      await nextTurn();
+    } while (this.busy > 0);
+    this.sealed = true;
+  }
+
+  /** Never waits for Redis or for jobs: a plain `close()` can hang, and cannot be forced afterwards. */
+  async end(): Promise<void> {
+    this.sealed = true;
+    await this.close(true);
+  }
+
+  override processJob(...args: Parameters<Worker['processJob']>): ReturnType<Worker['processJob']> {
+    return this.counted(super.processJob(...args));
+  }
+
+  protected override async moveToActive(token: string, name?: string): Promise<Job> {
+    if (this.sealed) return undefined as never;
+    try {
+      return await this.counted(super.moveToActive(token, name));
+    } catch (error) {
+      // BullMQ would try again at once, and spin while Redis is out of memory or read-only.
+      if (!this.sealed) await sleep(RETRY_MS, undefined, { ref: false });
+      throw error;
+    }
+  }
+
+  private async counted<T>(work: Promise<T>): Promise<T> {
+    this.busy++;
+    try {
+      return await work;
+    } finally {
+      if (--this.busy === 0) this.onIdle?.();
+    }
+  }
+}
+
+async function deliver(job: Job, token: string | undefined, process: Processor): Promise<string> {
+  const result = await process({
+    id: job.id as string,
+    data: job.data,
+    starts: job.attemptsStarted,
+    stalled: job.stalledCounter > 0,
+  });
+  if (result.kind === 'done') return result.summary;
+  if (result.kind === 'failed') throw new UnrecoverableError(result.message);
+  if (result.delayMs === 0) {
+    await job.moveToWait(token);
+    throw new WaitingError();
+  }
+  await job.moveToDelayed(Date.now() + result.delayMs, token);
+  throw new DelayedError();
+}

@@ -1,0 +1,58 @@
+import { Queue } from 'bullmq';
+import type { Link } from '../store/link.js';
+import { type Names, queueName } from '../store/names.js';
+
+export interface QueueState {
+  readonly paused: boolean;
+  readonly waiting: number;
+  readonly active: number;
+}
+
+/** The origins' BullMQ queues, on a connection that fails fast. */
+export class Queues {
+  readonly link: Link;
+  private readonly prefix: string;
+  private readonly open = new Map<string, Queue>();
+  private readonly recent = new Map<string, { at: number; state: Promise<QueueState> }>();
+
+  constructor(link: Link, names: Names) {
+    this.link = link;
+    this.prefix = names.queues;
+  }
+
+  of(origin: string): Queue {
+    let queue = this.open.get(origin);
+    if (queue === undefined) {
+      queue = new Queue(queueName(origin), {
+        connection: this.link.client,
+        prefix: this.prefix,
+        // Without all three, a start while Redis is down is remembered as a failure for good.
+        skipWaitingForReady: true,
+        skipVersionCheck: true,
+        skipMetasUpdate: true,
+      });
+      // These are the connection's errors, which the link reports.
+      queue.on('error', () => {});
+      this.open.set(origin, queue);
+    }
+    return queue;
+  }
+
+  /** Calls within a tenth of a second share an answer. */
+  state(origin: string): Promise<QueueState> {
+    const at = performance.now();
+    const recent = this.recent.get(origin);
+    if (recent !== undefined && at - recent.at < 100) return recent.state;
+    const queue = this.of(origin);
+    const state = this.link.run(async () => {
+      const [paused, waiting, active] = await Promise.all([
+        queue.isPaused(),
+        queue.getJobCountByTypes('waiting', 'prioritized'),
+        queue.getActiveCount(),
+      ]);
+      return { paused, waiting, active };
+    });
+    this.recent.set(origin, { at, state });
+    return state;
+  }
+}

@@ -1,0 +1,113 @@
+import { ForewarmError, messageOf } from '../core/errors.js';
+import { formatDuration } from '../core/options.js';
+import type { Reporter } from '../core/reporter.js';
+import { type Address, type Client, connect } from './address.js';
+
+/**
+ * A connection on which every call settles within the timeout, with a result or a coded error.
+ * Nothing queues behind an outage: once one is known, calls fail at once until Redis is back.
+ */
+export class Link {
+  readonly client: Client;
+  readonly timeout: number;
+  /** Why Redis is known to be out of reach. */
+  private outage: string | undefined;
+  private closed = false;
+  private failedAttempts = 0;
+  private lastError: string | undefined;
+  private readonly awaitingChange = new Set<() => void>();
+
+  constructor(address: Address, timeout: number, reporter: Reporter) {
+    this.timeout = timeout;
+    this.client = connect(address, {
+      enableOfflineQueue: false,
+      maxRetriesPerRequest: 0,
+      autoResendUnfulfilledCommands: false,
+      // Ends a connection whose packets are being dropped, and the commands that pile up on it.
+      socketTimeout: 2 * timeout,
+    });
+    this.client.setMaxListeners(0);
+    this.client.on('error', (error) => {
+      this.lastError = messageOf(error);
+      if (!this.closed) reporter.failed('connecting to Redis', error);
+    });
+    this.client.on('ready', () => {
+      this.failedAttempts = 0;
+      this.outage = undefined;
+      this.lastError = undefined;
+      this.changed();
+    });
+    this.client.on('close', () => {
+      // One cut connection is no outage: calls wait for the attempt that follows at once.
+      if (++this.failedAttempts > 1) this.outage = this.lastError ?? 'the connection was closed';
+      this.changed();
+    });
+  }
+
+  get ready(): boolean {
+    return this.client.status === 'ready';
+  }
+
+  /** `command` runs again if its connection is cut and comes back in time, so it must be idempotent. */
+  run<T>(command: (client: Client) => Promise<T>, timeout: number = this.timeout): Promise<T> {
+    return new Promise((resolve, reject) => {
+      let settled = false;
+      const fail = (error: ForewarmError): void => {
+        settled = true;
+        clearTimeout(timer);
+        this.awaitingChange.delete(attempt);
+        reject(error);
+      };
+      const expire = (): void => {
+        if (settled) return;
+        const cause = `no reply within ${formatDuration(Math.round(timeout))}`;
+        if (!this.ready) this.outage ??= this.lastError ?? cause;
+        fail(unavailable(cause));
+      };
+      // After a blocked event loop, timers run before sockets are read: give the reply that one turn.
+      const timer = setTimeout(setImmediate, timeout, expire);
+      const succeed = (result: T): void => {
+        settled = true;
+        clearTimeout(timer);
+        resolve(result);
+      };
+      const recover = (error: unknown): void => {
+        if (settled) return;
+        if (error instanceof ForewarmError) fail(error);
+        else if (!this.ready) attempt();
+        else if (this.client.stream.writable) fail(unavailable(messageOf(error)));
+        else this.awaitingChange.add(attempt);
+      };
+      const attempt = (): void => {
+        if (this.closed) fail(closedError());
+        else if (this.ready) command(this.client).then(succeed, recover);
+        else if (this.outage !== undefined) fail(unavailable(this.outage));
+        else this.awaitingChange.add(attempt);
+      };
+      attempt();
+    });
+  }
+
+  close(): void {
+    this.closed = true;
+    this.client.disconnect();
+    this.changed();
+  }
+
+  private changed(): void {
+    const attempts = [...this.awaitingChange];
+    this.awaitingChange.clear();
+    for (const attempt of attempts) attempt();
+  }
+}
+
+export function unavailable(cause: string): ForewarmError {
+  return new ForewarmError(
+    'REDIS_UNAVAILABLE',
+    `Redis is unavailable: ${cause}. Check that it is running, reachable at the configured address and has memory left`,
+  );
+}
+
+export function closedError(): ForewarmError {
+  return new ForewarmError('CLOSED', 'This Forewarm reader or worker has been closed. Create a new one');
+}

@@ -1,0 +1,74 @@
+import { randomBytes } from 'node:crypto';
+import type { Batcher } from '../core/batcher.js';
+import type { ErrorCode } from '../core/errors.js';
+import type { Reporter } from '../core/reporter.js';
+import type { Link } from './link.js';
+import { type Names, stateKey } from './names.js';
+import { batchedScript, type ScriptCall } from './scripts.js';
+
+/** A key's entry and the state of its load, at one instant. */
+export interface Peek {
+  readonly now: number;
+  readonly entry: Buffer | null;
+  /** The token of the load that is running, or that a dead worker left. */
+  readonly token: string | undefined;
+  readonly leased: boolean;
+  /** The token of the last load that ended without storing: `parked` or `failure` is its result. */
+  readonly settled: string | undefined;
+  readonly parked: Buffer | null;
+  readonly failure: { readonly code: ErrorCode; readonly message: string } | undefined;
+  readonly backingOff: boolean;
+}
+
+type Text = Buffer | null;
+type Reply = [number, Text, Text, number, Text, Text, Text, number];
+
+export interface WakeListener {
+  wake(entryKey: string): void;
+  /** Messages may have been missed. */
+  wakeAll(): void;
+}
+
+/** Looks at keys that readers wait for, and hears when their loads end. */
+export class Peeks {
+  private readonly channel: string;
+  private readonly script: Batcher<ScriptCall, Reply>;
+
+  constructor(link: Link, names: Names) {
+    this.channel = names.wakeChannel(randomBytes(9).toString('base64url'));
+    this.script = batchedScript(link, 'peek', true);
+  }
+
+  /** One channel per reader: a commit wakes those who wait for it and nobody else. */
+  listen(subscriber: Link, listener: WakeListener, reporter: Reporter): void {
+    subscriber.client.on('message', (_channel, entryKey) => listener.wake(entryKey));
+    subscriber.client.on('ready', () => {
+      subscriber.client.subscribe(this.channel).then(
+        () => listener.wakeAll(),
+        (error) => subscriber.ready && reporter.failed('subscribing to wake-ups', error),
+      );
+    });
+  }
+
+  /** `previous` is this reader's last look at the key, so that a parked result travels only once. */
+  async peek(entryKey: string, previous: Peek | undefined): Promise<Peek> {
+    const [now, entry, token, leased, settled, parked, error, backingOff] = await this.script.add({
+      keys: [entryKey, stateKey(entryKey)],
+      args: [this.channel, previous === undefined ? '*' : (previous.settled ?? '')],
+    });
+    const failure = error?.toString();
+    const space = failure?.indexOf(' ') ?? 0;
+    return {
+      now,
+      entry,
+      token: token?.toString(),
+      leased: leased === 1,
+      settled: settled?.toString(),
+      parked,
+      failure: failure
+        ? { code: failure.slice(0, space) as ErrorCode, message: failure.slice(space + 1) }
+        : undefined,
+      backingOff: backingOff === 1,
+    };
+  }
+}
