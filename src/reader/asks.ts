@@ -1,0 +1,60 @@
+import { LRUCache } from 'lru-cache';
+import type { Reason } from '../core/events.js';
+import type { Definition } from '../core/key.js';
+import type { Params } from '../core/params.js';
+import type { Reporter } from '../core/reporter.js';
+import type { Urgency } from '../queue/job.js';
+import type { Producer } from '../queue/producer.js';
+
+/** A key that may be asked for. */
+export interface Subject {
+  readonly definition: Definition;
+  readonly params: Params;
+  readonly name: string;
+  readonly entryKey: string;
+}
+
+const LEAST_GATE_MS = 250;
+const GREATEST_GATE_MS = 2000;
+
+/** Asks for loads. */
+export class Asks {
+  private readonly gates = new LRUCache<string, { seen: number; until: number }>({ max: 10_000 });
+  private readonly inFlight = new Set<Promise<unknown>>();
+  private readonly producer: Producer;
+  private readonly reporter: Reporter;
+
+  constructor(producer: Producer, reporter: Reporter) {
+    this.producer = producer;
+    this.reporter = reporter;
+  }
+
+  send({ definition, params, name }: Subject, urgency: Urgency, reason: Reason, seen: number): Promise<void> {
+    if (this.reporter.listening)
+      this.reporter.emit({ type: 'ask', pattern: definition.pattern, key: name, reason });
+    return this.producer.ask(definition, urgency, { name, params, reason, seen });
+  }
+
+  /**
+   * Asks without being awaited, once per entry for about as long as its refresh takes. The gate then
+   * opens again, so that a lost job delays a refresh and cannot prevent it.
+   */
+  inBackground(subject: Subject, reason: Reason, seen: number, delta: number): void {
+    const now = performance.now();
+    const gate = this.gates.get(subject.entryKey);
+    if (gate?.seen === seen && now < gate.until) return;
+    this.gates.set(subject.entryKey, {
+      seen,
+      until: now + Math.min(Math.max(delta, LEAST_GATE_MS), GREATEST_GATE_MS),
+    });
+    const sent: Promise<unknown> = this.send(subject, 'refresh', reason, seen)
+      .catch((error) => error.code === 'CLOSED' || this.reporter.failed('asking for a refresh', error))
+      .then(() => this.inFlight.delete(sent));
+    this.inFlight.add(sent);
+  }
+
+  /** Settles once the background asks made so far have been sent. */
+  flushed(): Promise<unknown> {
+    return Promise.all(this.inFlight);
+  }
+}

@@ -1,0 +1,17 @@
+import type { Definition } from '../core/key.js';
+import type { Reporter } from '../core/reporter.js';
+import type { Asks } from './asks.js';
+import type { Waiters } from './waiters.js';
+
+/** The parts of a reader that a read may need. */
+export interface Services {
+  readonly asks: Asks;
+  readonly waiters: Waiters;
+  readonly reporter: Reporter;
+}
+
+/** One key definition as one reader uses it. */
+export interface Binding extends Services {
+  readonly definition: Definition;
+  readonly entryKeyOf: (name: string) => string;
+}

@@ -1,0 +1,63 @@
+import type { ForewarmError } from '../core/errors.js';
+import type { Key, ParamsInOf, ValueOf } from '../core/key.js';
+import type { Duration } from '../core/options.js';
+
+export interface ReadOptions {
+  /** Replaces the key's `wait` for this call. With 0, a miss asks for a load and does not wait for it. */
+  wait?: Duration | undefined;
+  /** Rejects the call with the signal's reason. The load goes on. */
+  signal?: AbortSignal | undefined;
+}
+
+/** `waited` tells whether the read waited for a worker. */
+export type Entry<Value> =
+  | {
+      readonly status: 'fresh' | 'stale';
+      readonly value: Value;
+      readonly ageMs: number;
+      readonly waited: boolean;
+    }
+  | { readonly status: 'absent'; readonly value: undefined; readonly ageMs: number; readonly waited: boolean }
+  | {
+      readonly status: 'miss';
+      readonly value: undefined;
+      readonly ageMs: undefined;
+      readonly waited: boolean;
+    };
+
+export interface FailedEntry {
+  readonly status: 'error';
+  readonly value: undefined;
+  readonly error: ForewarmError;
+}
+
+/** The params, which a key without required fields may leave out, and what follows them. */
+export type WithParams<K extends Key, Rest extends unknown[] = []> =
+  Record<string, never> extends ParamsInOf<K>
+    ? [params?: ParamsInOf<K>, ...Partial<Rest>]
+    : [params: ParamsInOf<K>, ...Partial<Rest>];
+
+export interface Reader {
+  /** The value, or `undefined` if the origin has none. Throws if it cannot know. */
+  get<K extends Key>(key: K, ...args: WithParams<K, [options: ReadOptions]>): Promise<ValueOf<K> | undefined>;
+
+  /** The value with its status and age. */
+  getEntry<K extends Key>(key: K, ...args: WithParams<K, [options: ReadOptions]>): Promise<Entry<ValueOf<K>>>;
+
+  /** Values, in order. Throws if any read fails. */
+  getMany<K extends Key>(
+    key: K,
+    paramsList: readonly ParamsInOf<K>[],
+    options?: ReadOptions,
+  ): Promise<(ValueOf<K> | undefined)[]>;
+
+  /** Entries, in order. A read that fails is reported in its place. */
+  getEntries<K extends Key>(
+    key: K,
+    paramsList: readonly ParamsInOf<K>[],
+    options?: ReadOptions,
+  ): Promise<(Entry<ValueOf<K>> | FailedEntry)[]>;
+
+  /** Rejects the reads that wait with `CLOSED`, and disconnects, so that the process can exit. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,180 @@
+import { stampOf } from '../core/entry.js';
+import { ForewarmError, messageOf } from '../core/errors.js';
+import type { Definition } from '../core/key.js';
+import { unavailable } from '../store/link.js';
+import type { Peek, Peeks } from '../store/peeks.js';
+import type { Asks } from './asks.js';
+import { STILL_LOADING, waitTimeout } from './diagnosis.js';
+import type { Read } from './read.js';
+
+export interface WatchServices {
+  readonly peeks: Peeks;
+  readonly asks: Asks;
+  readonly redisTimeout: number;
+  diagnose(definition: Definition): Promise<string>;
+  done(entryKey: string): void;
+}
+
+interface Waiter {
+  readonly read: Read;
+  timer: NodeJS.Timeout;
+  /** Its first look. A load that this does not name began after the read did. */
+  first?: Pick<Peek, 'token' | 'settled'> & { readonly stamp: number };
+  /** Set once its wait has run out: why. */
+  overdue?: Promise<string>;
+  /** Why no job could be queued for it. */
+  refused?: ForewarmError;
+}
+
+const FIRST_RECHECK_MS = 200;
+const LONGEST_RECHECK_MS = 1000;
+
+/**
+ * The reads of this process that wait for one key. A message only makes them look again, and so does a
+ * timer, so a lost message or job costs a delay and nothing else.
+ */
+export class Watch {
+  private readonly waiters = new Set<Waiter>();
+  private readonly entryKey: string;
+  private readonly services: WatchServices;
+  private last: Peek | undefined;
+  private looking = false;
+  private lookAgain = false;
+  private mayAsk = true;
+  private recheck: NodeJS.Timeout | undefined;
+  private recheckMs = FIRST_RECHECK_MS;
+
+  constructor(entryKey: string, services: WatchServices) {
+    this.entryKey = entryKey;
+    this.services = services;
+  }
+
+  add(read: Read, begunAt: number): void {
+    const deadline = begunAt + read.call.wait;
+    const waiter: Waiter = { read, timer: at(deadline, () => this.runOut(waiter, deadline)) };
+    read.waited = true;
+    this.waiters.add(waiter);
+    this.look();
+  }
+
+  wake(): void {
+    this.mayAsk = true;
+    this.look();
+  }
+
+  failAll(error: ForewarmError): void {
+    for (const waiter of this.waiters) this.fail(waiter, error);
+  }
+
+  private look(): void {
+    this.lookAgain = true;
+    if (this.looking) return;
+    this.looking = true;
+    queueMicrotask(() => void this.lookUntilQuiet());
+  }
+
+  private async lookUntilQuiet(): Promise<void> {
+    while (this.lookAgain && this.waiters.size > 0) {
+      this.lookAgain = false;
+      // A read that arrives later must not use this look, which may be older than an invalidation.
+      const present = Array.from(this.waiters, (waiter) => ({
+        waiter,
+        last: waiter.overdue ?? waiter.refused,
+      }));
+      const mayAsk = this.mayAsk;
+      this.mayAsk = false;
+      try {
+        const peek = await this.services.peeks.peek(this.entryKey, this.last);
+        this.last = peek;
+        const unserved = present.filter(
+          ({ waiter, last }) => !this.resolve(waiter, peek, last !== undefined),
+        );
+        const [first] = unserved;
+        if (first === undefined || peek.leased) this.mayAsk ||= mayAsk;
+        else if (mayAsk) this.ask(first.waiter.read, peek);
+      } catch (error) {
+        for (const { waiter } of present) this.fail(waiter, error as ForewarmError);
+      }
+    }
+    this.looking = false;
+    if (this.waiters.size > 0) this.recheck ??= setTimeout(() => this.timeToRecheck(), this.recheckMs);
+  }
+
+  /** Tells whether the waiter is done. `lastLook` is set if it had given up before this look was sent. */
+  private resolve(waiter: Waiter, peek: Peek, lastLook: boolean): boolean {
+    const { read } = waiter;
+    const { entry, parked, failure, now, settled } = peek;
+    const stamp = stampOf(entry);
+    waiter.first ??= { token: peek.token, settled, stamp };
+    const newResult = settled !== waiter.first.settled;
+
+    read.unreadable = undefined;
+    if (
+      read.settled ||
+      read.call.signal?.aborted ||
+      (entry !== null && read.offer(entry, now)) ||
+      (parked !== null && newResult && settled !== waiter.first.token && read.offerOwn(parked, now))
+    ) {
+      this.remove(waiter);
+      return true;
+    }
+
+    let error = lastLook ? waiter.refused : undefined;
+    if (failure !== undefined && (newResult || peek.backingOff)) {
+      error = new ForewarmError(failure.code, failure.message);
+    } else if (read.unreadable !== undefined && (stamp !== waiter.first.stamp || parked !== null)) {
+      // Loading it yet again would give the same bytes.
+      const problem = `its new value cannot be decoded (${messageOf(read.unreadable)}). Check the key's codec`;
+      error = new ForewarmError('INVALID_VALUE', `Invalid value for ${read.name}: ${problem}`);
+    }
+    if (error === undefined && !lastLook) return false;
+
+    if (read.offerOnError(entry, now)) this.remove(waiter);
+    else if (error !== undefined) this.fail(waiter, error);
+    else if (peek.leased) this.timeOut(waiter, STILL_LOADING);
+    else void waiter.overdue?.then((cause) => this.timeOut(waiter, cause));
+    return true;
+  }
+
+  private ask(read: Read, peek: Peek): void {
+    this.services.asks.send(read, 'waiting', 'miss', stampOf(peek.entry)).catch((error: ForewarmError) => {
+      // One more look first: `staleIfError` may serve only what is still there.
+      for (const waiter of this.waiters) waiter.refused = error;
+      this.look();
+    });
+  }
+
+  private runOut(waiter: Waiter, deadline: number): void {
+    const { diagnose, redisTimeout } = this.services;
+    waiter.overdue = diagnose(waiter.read.definition);
+    waiter.timer = at(deadline + redisTimeout, () => this.fail(waiter, unavailable('it stopped answering')));
+    this.look();
+  }
+
+  private timeToRecheck(): void {
+    this.recheck = undefined;
+    this.recheckMs = Math.min(2 * this.recheckMs, LONGEST_RECHECK_MS);
+    this.wake();
+  }
+
+  private timeOut(waiter: Waiter, cause: string): void {
+    this.fail(waiter, waitTimeout(waiter.read.name, waiter.read.call.wait, cause));
+  }
+
+  private fail(waiter: Waiter, error: ForewarmError): void {
+    if (!this.waiters.has(waiter)) return;
+    this.remove(waiter);
+    waiter.read.reject(error);
+  }
+
+  private remove(waiter: Waiter): void {
+    clearTimeout(waiter.timer);
+    if (!this.waiters.delete(waiter) || this.waiters.size > 0) return;
+    clearTimeout(this.recheck);
+    this.services.done(this.entryKey);
+  }
+}
+
+function at(time: number, action: () => void): NodeJS.Timeout {
+  return setTimeout(action, Math.max(1, Math.ceil(time - performance.now())));
+}

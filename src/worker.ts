@@ -1,0 +1,3 @@
+export { defineHandler, type Handler, type HandlerOptions, type LoadContext } from './load/handler.js';
+export { defineWorker, type WorkerDefinition, type WorkerOptions } from './worker/definition.js';
+export { createWorker, type StopOptions, type Worker } from './worker/worker.js';

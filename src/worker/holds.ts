@@ -1,0 +1,37 @@
+import type { Reporter } from '../core/reporter.js';
+import type { OriginCall } from '../load/call.js';
+import type { Lease, Leases } from '../store/leases.js';
+
+/** The origin calls that are running in this process, with the leases that they hold. */
+export class Holds {
+  private readonly running = new Map<OriginCall, readonly Lease[]>();
+  private readonly leases: Leases;
+  private readonly reporter: Reporter;
+
+  constructor(leases: Leases, reporter: Reporter) {
+    this.leases = leases;
+    this.reporter = reporter;
+  }
+
+  add(call: OriginCall, leases: readonly Lease[]): void {
+    this.running.set(call, leases);
+  }
+
+  remove(call: OriginCall): void {
+    this.running.delete(call);
+  }
+
+  /** A call that has lost all its leases can write nothing, so it is cancelled. */
+  renew(): void {
+    for (const [call, leases] of this.running) {
+      Promise.all(leases.map((lease) => this.leases.renew(lease))).then(
+        (held) => held.includes(true) || call.cancel('The lease was lost'),
+        (error) => this.running.has(call) && this.reporter.failed('renewing leases', error),
+      );
+    }
+  }
+
+  cancelAll(): void {
+    for (const call of this.running.keys()) call.cancel('The worker is stopping');
+  }
+}
