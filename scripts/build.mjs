@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { embedLua } from './embed-lua.mjs';
 import { root, run } from './run.mjs';
@@ -23,3 +23,4 @@ write('src/generated/version.ts', `${banner}export const version: string = '${ve
 rmSync(join(root, 'dist'), { recursive: true, force: true });
 write('dist/package.json', JSON.stringify({ type: 'commonjs' }));
 run('tsc', ['-p', 'tsconfig.build.json']);
+chmodSync(join(root, 'dist/cli/main.js'), 0o755);

@@ -1,0 +1,28 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { ForewarmError } from '../core/errors.js';
+import type { WorkerDefinition } from '../worker/definition.js';
+
+const DEFAULT_ENTRIES = ['jobs/index.ts', 'jobs/index.js'];
+
+/** The worker definition that the user's entry file exports. `createWorker` checks its options. */
+export async function loadDefinition(entry: string | undefined): Promise<WorkerDefinition> {
+  const candidates = entry === undefined ? DEFAULT_ENTRIES : [entry];
+  const file = candidates.find((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
+  if (file === undefined) {
+    throw new ForewarmError(
+      'INVALID_CONFIG',
+      `Found no file ${candidates.join(' or ')} from ${process.cwd()}. Name the entry: forewarm worker <file>`,
+    );
+  }
+
+  const { importDefault } = await import('./import-source.mjs');
+  const exported = await importDefault(resolve(file));
+  if (typeof exported !== 'object' || exported === null || !('handlers' in exported)) {
+    throw new ForewarmError(
+      'INVALID_CONFIG',
+      `${file} exports no worker. End it with: export default defineWorker({ handlers: [...] })`,
+    );
+  }
+  return exported as WorkerDefinition;
+}
