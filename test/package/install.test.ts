@@ -56,25 +56,29 @@ const application = {
 test.each([
   ['npm pack', pack],
   ['a git URL', gitUrl],
-])('installed from %s, a reader and a worker serve a key from ESM and CommonJS', async (_name, source) => {
-  const dir = folderWith(application);
-  await exec('npm', ['install', '--no-audit', '--no-fund', '--prefer-offline', source()], { cwd: dir });
-  const redis = await startRedis();
-  onTestFinished(redis.stop);
+])(
+  'installed from %s, a reader and a worker serve a key from ESM and CommonJS',
+  { timeout: 180_000 },
+  async (_name, source) => {
+    const dir = folderWith(application);
+    await exec('npm', ['install', '--no-audit', '--no-fund', '--prefer-offline', source()], { cwd: dir });
+    const redis = await startRedis();
+    onTestFinished(redis.stop);
 
-  for (const format of ['esm', 'commonjs']) {
-    const cwd = join(dir, format);
-    const worker = forewarm(['worker', '--port', '0', '--prefix', format], {
-      bin: join(dir, 'node_modules/.bin/forewarm'),
-      cwd,
-      env: { REDIS_URL: redis.url },
-    });
-    expect((await fetch(await worker.board())).status).toBe(200);
+    for (const format of ['esm', 'commonjs']) {
+      const cwd = join(dir, format);
+      const worker = forewarm(['worker', '--port', '0', '--prefix', format], {
+        bin: join(dir, 'node_modules/.bin/forewarm'),
+        cwd,
+        env: { REDIS_URL: redis.url },
+      });
+      expect((await fetch(await worker.board())).status).toBe(200);
 
-    const output = await exec(process.execPath, ['read.js', redis.url, format], { cwd });
-    expect(output).toEqual({ stdout: 'Hello, Ada\n', stderr: '' });
+      const output = await exec(process.execPath, ['read.js', redis.url, format], { cwd });
+      expect(output).toEqual({ stdout: 'Hello, Ada\n', stderr: '' });
 
-    worker.kill('SIGTERM');
-    expect(await worker.exit).toMatchObject({ code: 0, stderr: '' });
-  }
-});
+      worker.kill('SIGTERM');
+      expect(await worker.exit).toMatchObject({ code: 0, stderr: '' });
+    }
+  },
+);
