@@ -1,0 +1,42 @@
+import { defineKey } from 'forewarm';
+import { z } from 'zod';
+
+export const Region = z.enum(['north', 'south', 'east', 'west']);
+export type Region = z.infer<typeof Region>;
+
+export const ProductId = z.int32().nonnegative();
+
+export const Product = z.object({
+  id: ProductId,
+  name: z.string(),
+  film: z.string(),
+  priceCents: z.int(),
+  listedAt: z.date(),
+});
+export type Product = z.infer<typeof Product>;
+
+export const Showing = z.object({
+  film: z.string(),
+  cinemas: z.int(),
+  screenings: z.int(),
+  seatsLeft: z.int(),
+});
+export type Showing = z.infer<typeof Showing>;
+
+export const RankedFilm = z.object({ rank: z.int(), film: z.string(), ticketsSold: z.int() });
+export type RankedFilm = z.infer<typeof RankedFilm>;
+
+export const nowShowing = defineKey('showing:{region}', {
+  params: z.object({ region: Region }),
+  value: z.array(Showing),
+  ttl: '1m',
+  staleIfError: '10m',
+});
+
+export const product = defineKey('product:{id}', {
+  params: z.object({ id: ProductId }),
+  value: Product,
+  ttl: '10m',
+});
+
+export const ranking = defineKey('home:ranking', { value: z.array(RankedFilm), ttl: '10m', stale: '5m' });
