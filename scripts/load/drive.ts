@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { inspect } from 'node:util';
+import pMap from 'p-map';
+import type { Cache } from './contender.js';
+
+/** Reads arrive on a clock, however slow the answers are, or else each answer makes room for the next. */
+export type Pace = { perSecond: number } | { inFlight: number; pauseMs?: number };
+
+export interface Plan {
+  ids: number[];
+  pace: Pace;
+  /** The JSON of each id's right value. An id that is left out must read as absent. */
+  expected: Map<number, string>;
+}
+
+export interface Read {
+  id: number;
+  /** Epoch milliseconds. */
+  startedAt: number;
+  /** From the call to its answer. */
+  latencyMs: number;
+  waited: boolean;
+  /** Set if the read failed or gave a wrong value. */
+  fault?: string;
+}
+
+/** Makes the plan's reads, handing each to `record` as it ends. */
+export async function drive(cache: Cache, plan: Plan, record: (read: Read) => void): Promise<void> {
+  const { ids, pace, expected } = plan;
+  const read = async (id: number): Promise<void> => record(await checkedRead(cache, id, expected.get(id)));
+
+  if ('inFlight' in pace) {
+    const readAndPause = async (id: number): Promise<void> => {
+      await read(id);
+      if (pace.pauseMs) await sleep(pace.pauseMs);
+    };
+    await pMap(ids, readAndPause, { concurrency: pace.inFlight });
+    return;
+  }
+
+  const start = performance.now();
+  const pending: Promise<void>[] = [];
+  for (const [index, id] of ids.entries()) {
+    const earlyMs = start + (index * 1000) / pace.perSecond - performance.now();
+    if (earlyMs > 0) await sleep(earlyMs);
+    pending.push(read(id));
+  }
+  await Promise.all(pending);
+}
+
+async function checkedRead(cache: Cache, id: number, expected: string | undefined): Promise<Read> {
+  const startedAt = Date.now();
+  const start = performance.now();
+  try {
+    const { value, waited } = await cache.read(id);
+    const read: Read = { id, startedAt, latencyMs: performance.now() - start, waited };
+    // Compared as JSON, since contenders that store JSON give dates back as strings.
+    if (JSON.stringify(value) !== expected) read.fault = `id ${id} gave ${inspect(value)}, not ${expected}`;
+    return read;
+  } catch (error) {
+    return { id, startedAt, latencyMs: performance.now() - start, waited: true, fault: `id ${id}: ${error}` };
+  }
+}

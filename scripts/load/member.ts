@@ -1,0 +1,35 @@
+// One process of a fleet: a reader or a worker of one contender.
+import { type Cache, importContender, type Settings } from './contender.js';
+import { drive, type Plan, type Read } from './drive.js';
+import { serve } from './serve.js';
+
+let cache: Cache;
+let reads: Read[] = [];
+const loadMs = new Map<number, number>();
+
+const member = {
+  async openReader(module: string, settings: Settings): Promise<void> {
+    cache = await (await importContender(module)).openReader(settings, timedLoad);
+  },
+  async openWorker(module: string, settings: Settings): Promise<void> {
+    await (await importContender(module)).openWorker?.(settings, timedLoad);
+  },
+  async drive(plan: Plan): Promise<Read[]> {
+    reads = [];
+    await drive(cache, plan, (read) => reads.push(read));
+    return reads;
+  },
+  readsDone: (): number => reads.length,
+  /** How long this process's latest load of each id took. */
+  loadTimes: (): Map<number, number> => loadMs,
+};
+export type Member = typeof member;
+
+const load = serve(member);
+
+async function timedLoad(id: number): Promise<unknown> {
+  const start = performance.now();
+  const value = await load(id);
+  loadMs.set(id, performance.now() - start);
+  return value;
+}
