@@ -1,0 +1,8 @@
+import type { Entrant } from '../scripts/load/contender.js';
+
+function entrant(name: string, file: string): Entrant {
+  return { name, module: new URL(`contenders/${file}`, import.meta.url).href };
+}
+
+export const INLINE_PER = entrant('Inline PER', 'inline-per.ts');
+export const UNPIPELINED = entrant('Cache-aside, unpipelined', 'cache-aside-unpipelined.ts');

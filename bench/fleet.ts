@@ -1,0 +1,46 @@
+import { CACHE_ASIDE, FOREWARM } from '../scripts/load/entrants.js';
+import { withFleet } from '../scripts/load/fleet.js';
+import { countingOrigin } from '../scripts/load/origin.js';
+import { type HotLoad, hotIds, planReads } from '../scripts/load/plans.js';
+import { coldSettings } from '../scripts/load/private-redis.js';
+import { assertAllRight, summarise } from '../scripts/load/summary.js';
+import { INLINE_PER } from './entrants.js';
+import { type BenchOptions, compareInRounds } from './rounds.js';
+import { SHAPES } from './values.js';
+
+const LOAD: HotLoad = { readers: 8, perSecond: 500, keys: 5, seconds: 15 };
+const WORKERS = 2;
+const TTL_MS = 3000;
+const ORIGIN_MS = 200;
+const WARM_UP_MS = 1000;
+
+export async function fleet({ redisUrl, rounds }: BenchOptions): Promise<void> {
+  const { readers, perSecond, keys, seconds } = LOAD;
+  console.log(
+    `${readers} reader processes at ${perSecond} reads/s each, ${keys} hot keys, a TTL of ${TTL_MS} ms, ` +
+      `a ${ORIGIN_MS} ms origin, no stale window, ${seconds} s. Warm: after the first ${WARM_UP_MS} ms.`,
+  );
+  const { make } = SHAPES['200 B'];
+  const plans = hotIds(LOAD).map((ids) => planReads(ids, { perSecond }, make));
+
+  await compareInRounds([CACHE_ASIDE, INLINE_PER, FOREWARM], rounds, async (entrant) => {
+    const settings = coldSettings(redisUrl, TTL_MS);
+    const origin = countingOrigin(make, ORIGIN_MS);
+    const run = await withFleet({ entrant, settings, origin, readers, workers: WORKERS }, (members) =>
+      members.run(plans),
+    );
+    assertAllRight(entrant.name, run);
+    const summary = summarise(run, WARM_UP_MS);
+    const ttls = (seconds * 1000) / TTL_MS;
+    return {
+      'Loads per key from cold': summary.coldLoads / keys,
+      'Loads per key per TTL, whole run': summary.loads / keys / ttls,
+      'Loads per key per TTL, warm':
+        (summary.loads - summary.coldLoads) / keys / (ttls - WARM_UP_MS / TTL_MS),
+      'Most loads of one key at once': summary.peakLoadsOfOneKey,
+      'Reads that waited, warm': summary.waited,
+      'Median read, warm, ms': summary.p50Ms,
+      'p99.9 read, warm, ms': summary.p999Ms,
+    };
+  });
+}

@@ -1,0 +1,24 @@
+import { availableParallelism, cpus } from 'node:os';
+import { Argument, Command, InvalidArgumentError } from 'commander';
+import { withPrivateRedis } from '../scripts/load/private-redis.js';
+import { cold } from './cold.js';
+import { fleet } from './fleet.js';
+import { hits } from './hits.js';
+
+const BENCHMARKS = { fleet, cold, hits };
+
+function parseRounds(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number, 1 or more.');
+}
+
+await new Command('npm run bench --')
+  .description('Compares Forewarm with other ways of caching, on a private Redis.')
+  .addArgument(new Argument('<benchmark>').choices(Object.keys(BENCHMARKS)))
+  .option('--rounds <count>', 'how often each contender is measured', parseRounds, 3)
+  .showHelpAfterError()
+  .action((name: keyof typeof BENCHMARKS, { rounds }: { rounds: number }) => {
+    console.log(`Node.js ${process.version} on ${availableParallelism()} cores of ${cpus()[0]?.model}`);
+    return withPrivateRedis((redisUrl) => BENCHMARKS[name]({ redisUrl, rounds }));
+  })
+  .parseAsync();
