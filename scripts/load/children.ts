@@ -27,7 +27,7 @@ export async function startChild<Api extends object>(
   { args = [], env }: ChildOptions = {},
 ): Promise<Child<Api>> {
   const child = fork(module, args, {
-    execArgv: ['--import', import.meta.resolve('tsx')],
+    execArgv: module.pathname.endsWith('.ts') ? ['--import', import.meta.resolve('tsx')] : [],
     env: { ...process.env, ...env },
     serialization: 'advanced',
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
