@@ -31,7 +31,7 @@ export function connectConsumers(address: Address, timeout: number): Client {
     maxRetriesPerRequest: null,
     socketTimeout: BLOCK_SECONDS * 1000 + 2 * timeout,
   });
-  client.setMaxListeners(0);
+  client.setMaxListeners(Number.POSITIVE_INFINITY);
   // The worker's links report the same outage.
   client.on('error', () => {});
   return client;

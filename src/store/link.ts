@@ -26,7 +26,8 @@ export class Link {
       // Ends a connection whose packets are being dropped, and the commands that pile up on it.
       socketTimeout: 2 * timeout,
     });
-    this.client.setMaxListeners(0);
+    // Not 0: BullMQ adds to this number for each queue, which would make it a limit of 3.
+    this.client.setMaxListeners(Number.POSITIVE_INFINITY);
     this.client.on('error', (error) => {
       this.lastError = messageOf(error);
       if (!this.closed) reporter.failed('connecting to Redis', error);
