@@ -70,9 +70,9 @@ export class Naming {
     return name;
   }
 
-  /** Params as text, for a job. */
+  /** Params as text, for a job. `name` has bounded them: a refusal here would fail a whole batch of asks. */
   pack(params: Params): string {
-    return this.storing(() => encode(params, MAX_PARAMS_BYTES, PARAMS_LIMIT)).toString('base64');
+    return this.storing(() => encode(params, Number.POSITIVE_INFINITY, PARAMS_LIMIT)).toString('base64');
   }
 
   private strings(input: Params): Params {
@@ -102,6 +102,9 @@ export class Naming {
     const others = { ...params };
     for (const { field } of this.parts) others[field] = undefined;
     const text = canonical(others);
+    if (Buffer.byteLength(text) > MAX_PARAMS_BYTES) {
+      throw this.refuse(`the params are past the limit of ${PARAMS_LIMIT}`);
+    }
     return text === '{}' ? '' : `#${hash('sha256', text, 'base64url').slice(0, HASH_LENGTH)}`;
   }
 
