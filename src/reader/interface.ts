@@ -11,12 +11,8 @@ export interface ReadOptions {
 
 /** `waited` tells whether the read waited for a worker. */
 export type Entry<Value> =
-  | {
-      readonly status: 'fresh' | 'stale';
-      readonly value: Value;
-      readonly ageMs: number;
-      readonly waited: boolean;
-    }
+  | { readonly status: 'fresh'; readonly value: Value; readonly ageMs: number; readonly waited: boolean }
+  | { readonly status: 'stale'; readonly value: Value; readonly ageMs: number; readonly waited: boolean }
   | { readonly status: 'absent'; readonly value: undefined; readonly ageMs: number; readonly waited: boolean }
   | {
       readonly status: 'miss';
