@@ -11,5 +11,7 @@ export function onlyQueue(worker: { queues(): readonly Queue[] }): Queue {
 
 /** Waits until exactly this many jobs are waiting or running. */
 export async function untilUnfinished(queue: Queue, count: number): Promise<void> {
-  await eventually(async () => expect(await queue.getJobCountByTypes('waiting', 'prioritized', 'active')).toBe(count));
+  await eventually(async () =>
+    expect(await queue.getJobCountByTypes('waiting', 'prioritized', 'active')).toBe(count),
+  );
 }
