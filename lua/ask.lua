@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Decides which asks need a job, before BullMQ adds them.
 -- KEYS  the queue's meta, wait, active, prioritized and delayed keys; then each ask's deduplication key
--- ARGV  the backlog's cap; 1 if an ask must also follow a job that is already running
+-- ARGV  the backlog's cap; then per ask, 1 if it must also follow a job that is already running
 -- Returns { now, one verdict per ask, ids of jobs that are in no list }
 --   verdicts: 0 add a job, 1 one is queued, 2 the backlog is full
 --@include time
@@ -13,14 +13,14 @@ redis.call('HSET', meta, 'opts.maxLenEvents', 500)
 local room = ARGV[1] - redis.call('ZCARD', prioritized) - redis.call('LLEN', wait) - redis.call('ZCARD', delayed)
 local verdicts, orphans = {}, {}
 
-local function verdict(deduplicationKey)
+local function verdict(deduplicationKey, follow)
   local id = redis.call('GET', deduplicationKey)
   if id then
     -- Every job has a priority, so the two lists hold only running and returned jobs, and are short.
     if redis.call('ZSCORE', prioritized, id) or redis.call('ZSCORE', delayed, id) or redis.call('LPOS', wait, id) then
       return 1
     end
-    if redis.call('LPOS', active, id) then return ARGV[2] == '1' and 0 or 1 end
+    if redis.call('LPOS', active, id) then return follow == '1' and 0 or 1 end
     -- Its list was deleted. Left alone, the id would swallow every later ask for this key.
     redis.call('DEL', deduplicationKey)
     orphans[#orphans + 1] = id
@@ -30,5 +30,5 @@ local function verdict(deduplicationKey)
   return 0
 end
 
-for i = 6, #KEYS do verdicts[i - 5] = verdict(KEYS[i]) end
+for i = 6, #KEYS do verdicts[i - 5] = verdict(KEYS[i], ARGV[i - 4]) end
 return { now, verdicts, orphans }

@@ -3,15 +3,15 @@
 -- Per item:
 --   KEYS  entry, state
 --   ARGV  token; the error as "CODE message"; least and greatest backoff in ms; a draw between 0 and 1
---   Returns 'failed' | 'lost'
+--   Returns { 'failed' | 'lost', 1 if a refresh was asked for during the load }
 --@include time
 --@include each
 --@include state
 
 return each(2, function(k, a)
   local key, token = KEYS[k + 2], ARGV[a + 1]
-  local holder, waiters, failures = unpack(readState(key, 'token', 'waiters', 'failures'), 1, 3)
-  if holder ~= token then return 'lost' end
+  local holder, waiters, failures, again = unpack(readState(key, 'token', 'waiters', 'failures', 'again'), 1, 4)
+  if holder ~= token then return { 'lost', 0 } end
 
   local least, greatest = tonumber(ARGV[a + 3]), tonumber(ARGV[a + 4])
   failures = (tonumber(failures) or 0) + 1
@@ -20,9 +20,9 @@ return each(2, function(k, a)
 
   endLease(key)
   redis.call('HDEL', key, 'parked', 'parkedUntil')
-  redis.call('HSET', key, 'settled', token, 'error', ARGV[a + 2], 'failures', failures, 'retryAt', now + backoff)
+  redis.call('HSET', key, 'settled', token, 'error', ARGV[a + 2], 'failures', failures, 'retryAt', again and 0 or now + backoff)
   -- The count outlives the backoff, so that the next failure backs off further.
   redis.call('PEXPIRE', key, 2 * backoff + 10000)
   wake(waiters, KEYS[k + 1])
-  return 'failed'
+  return { 'failed', again and 1 or 0 }
 end)

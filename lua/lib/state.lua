@@ -1,5 +1,7 @@
 -- A key's state is a hash beside its entry. It exists only around a load, and always has a TTL.
 --   token, until      the lease, and when another worker may take it over
+--   dirty, again      the running load was invalidated; or a refresh was asked for after it began
+--   epoch             that of the tag index which the running load joins, or 0
 --   waiters, wanted   the channels of the readers that wait, and until when a job for them is worth running
 --   settled           the token of the last load that failed or was parked
 --   parked, parkedUntil   that load's entry, for its waiters alone

@@ -6,6 +6,7 @@
  *   2-7    when it was written, in milliseconds of Redis time (filled in by the script that writes)
  *   8-12   how long it is fresh, in milliseconds
  *   13-15  delta: how long a refresh takes, in milliseconds
+ *   then   if TAGGED, four bytes: the epoch of the tag index that it joined
  *   then   the body (see codec.ts), unless it is absent
  */
 const FORMAT = 0xf1;
@@ -13,31 +14,44 @@ const HEADER_BYTES = 16;
 const MAX_DELTA = 0xffffff;
 
 const ABSENT = 1;
+/** A refresh has been asked for. */
+const DUE = 2;
+const TAGGED = 4;
 
 export interface Header {
   readonly absent: boolean;
+  readonly due: boolean;
   readonly writtenAt: number;
   readonly ttl: number;
   readonly delta: number;
   readonly bodyOffset: number;
 }
 
-export interface Draft {
+interface Contents {
   /** Undefined where the origin has no value. */
   readonly body: Buffer | undefined;
   readonly ttl: number;
   readonly delta: number;
+  /** 0 for an entry without tags. */
+  readonly epoch: number;
 }
 
-export function writeEntry({ body, ttl, delta }: Draft): Buffer {
-  const entry = Buffer.allocUnsafe(HEADER_BYTES + (body?.length ?? 0));
+export function writeEntry({ body, ttl, delta, epoch }: Contents): Buffer {
+  const flags = (body === undefined ? ABSENT : 0) | (epoch === 0 ? 0 : TAGGED);
+  const bodyOffset = bodyOffsetOf(flags);
+  const entry = Buffer.allocUnsafe(bodyOffset + (body?.length ?? 0));
   entry[0] = FORMAT;
-  entry[1] = body === undefined ? ABSENT : 0;
+  entry[1] = flags;
   entry.writeUIntBE(0, 2, 6);
   entry.writeUIntBE(ttl, 8, 5);
   entry.writeUIntBE(Math.min(Math.round(delta), MAX_DELTA), 13, 3);
-  body?.copy(entry, HEADER_BYTES);
+  if (epoch !== 0) entry.writeUInt32BE(epoch, HEADER_BYTES);
+  body?.copy(entry, bodyOffset);
   return entry;
+}
+
+function bodyOffsetOf(flags: number): number {
+  return HEADER_BYTES + (flags & TAGGED ? 4 : 0);
 }
 
 /** Undefined for anything that is not an entry. */
@@ -45,13 +59,15 @@ export function readHeader(raw: Buffer): Header | undefined {
   if (raw.length < HEADER_BYTES || raw[0] !== FORMAT) return undefined;
   const flags = raw[1] as number;
   const absent = (flags & ABSENT) !== 0;
-  if (absent !== (raw.length === HEADER_BYTES)) return undefined;
+  const bodyOffset = bodyOffsetOf(flags);
+  if (absent ? raw.length !== bodyOffset : raw.length <= bodyOffset) return undefined;
   return {
     absent,
+    due: (flags & DUE) !== 0,
     writtenAt: stampOf(raw),
     ttl: uint24(raw, 8) * 0x10000 + (((raw[11] as number) << 8) | (raw[12] as number)),
     delta: uint24(raw, 13),
-    bodyOffset: HEADER_BYTES,
+    bodyOffset,
   };
 }
 

@@ -9,6 +9,7 @@ export interface Policy {
   readonly staleIfError: number;
   readonly absentTtl: number;
   readonly wait: number;
+  readonly local: number;
 }
 
 /** `due` is fresh, and chosen to ask for an early refresh. `stale` is served while it refreshes. */
@@ -46,6 +47,7 @@ export function xfetch(timeLeft: number, deltaTimesBeta: number, draw: number): 
 export function freshness(header: Header, policy: Policy, now: number, random: () => number): Freshness {
   const timeLeft = freshUntil(header, policy) - now;
   if (timeLeft <= 0) return !header.absent && -timeLeft < policy.stale ? 'stale' : 'expired';
+  if (header.due) return 'due';
   if (timeLeft > maxLead(header, policy)) return 'fresh';
   return xfetch(timeLeft, eagerness(header, policy), random()) ? 'due' : 'fresh';
 }

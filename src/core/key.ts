@@ -49,7 +49,15 @@ export interface KeyOptions<ParamsIn, Params, Value, ValueIn, Stored> {
   /** Parsed once, on write. Its output is stored. */
   value?: Schema<ValueIn, Value>;
   codec?: Codec<Present<Value>, Stored>;
+  /** Names by which `invalidateTag` finds the entry. Applied to loads and to `set` alike. */
+  tags?: NoInfer<(params: Params, value: Present<Value>) => readonly string[]>;
+  /** Raise it by one when the value's shape changes. Versions never read each other's entries. Default 1. */
+  version?: number;
+  /** Also keep entries in the reader's memory for up to this long. */
+  local?: Duration;
 }
+
+type TagsFunction = (params: Record<string, unknown>, value: unknown) => unknown;
 
 const keyOptions = z.strictObject({
   ttl: positive(lifetime),
@@ -59,6 +67,9 @@ const keyOptions = z.strictObject({
   staleIfError: lifetime.default(0),
   absentTtl: lifetime.optional(),
   wait: delay.default(5000),
+  local: delay.default(0),
+  version: z.number().int().min(1).max(1e9).default(1),
+  tags: callback<TagsFunction>().optional(),
   params: schemaOption.optional(),
   value: schemaOption.optional(),
   codec: z
@@ -78,6 +89,7 @@ export interface Definition extends Key {
   readonly origin: Origin;
   readonly naming: Naming;
   readonly values: Values;
+  readonly tags: TagsFunction | undefined;
 }
 
 export function defineKey<
@@ -94,12 +106,11 @@ export function defineKey<
   options: KeyOptions<ParamsIn, Params, Value, ValueIn, Stored>,
 ): NoInfer<Key<ParamsIn, Params, Present<Value>, ValueIn>> {
   const syntax = parsePattern(pattern);
-  const { params, value, codec, absentTtl, ...timing } = parseOptions(
+  const { params, value, codec, absentTtl, version, tags, ...timing } = parseOptions(
     `defineKey(${JSON.stringify(pattern)})`,
     keyOptions,
     options ?? {},
   );
-  const version = 1;
   const definition: Definition = {
     pattern,
     version,
@@ -109,6 +120,7 @@ export function defineKey<
     origin: ownOrigin(syntax),
     naming: new Naming(syntax, params),
     values: new Values(pattern, value, codec),
+    tags,
   };
   return Object.freeze(definition) as Key as Key<ParamsIn, Params, Present<Value>, ValueIn>;
 }

@@ -2,14 +2,6 @@ import { inspect, types } from 'node:util';
 
 export const MAX_DEPTH = 100;
 
-/** What a walk over a value found out. */
-export interface Survey {
-  /** It holds something that MessagePack would alter, such as -0, a lone surrogate or a hole. */
-  awkward: boolean;
-  /** It holds a Date, Map, Set or Buffer, which `Object.freeze` does not protect. */
-  mutable: boolean;
-}
-
 export class Unstorable extends Error {
   readonly path: string[] = [];
 
@@ -22,16 +14,18 @@ export class Unstorable extends Error {
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the table's separators
 const AWKWARD_FIELD = /[\0\x01]|^(?:__proto__|__keys__|constructor|toJSON|hasOwnProperty|)$/;
 
-/** Checks that a value will come back as it is. Throws `Unstorable`, with the path, if not. */
-export function survey(value: unknown, maxBytes: number, limitName: string): Survey {
+/**
+ * Checks that a value will come back as it is. Throws `Unstorable`, with the path, if not. `awkward` is
+ * set if it holds something that MessagePack would alter, such as -0, a lone surrogate or a hole.
+ */
+export function survey(value: unknown, maxBytes: number, limitName: string): { readonly awkward: boolean } {
   const walk = new Walk(maxBytes, limitName);
   walk.visit(value);
   return walk;
 }
 
-class Walk implements Survey {
+class Walk {
   awkward = false;
-  mutable = false;
   private readonly ancestors: object[] = [];
   private bytesLeft: number;
   private readonly limitName: string;
@@ -91,7 +85,6 @@ class Walk implements Survey {
       this.awkward = true;
       this.items(value);
     } else {
-      this.mutable = true;
       this.builtIn(value, name);
     }
   }

@@ -24,6 +24,10 @@ export class Values {
     this.codec = codec;
   }
 
+  get hasCodec(): boolean {
+    return this.codec !== undefined;
+  }
+
   /** Undefined where there is no value. */
   parse(input: unknown): unknown {
     if (input === undefined || input === null) return undefined;

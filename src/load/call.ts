@@ -1,7 +1,8 @@
 import type { Logger } from 'pino';
+import { type Prepared, prepare } from '../core/draft.js';
 import { ForewarmError, messageOf } from '../core/errors.js';
 import type { Reason } from '../core/events.js';
-import { formatDuration } from '../core/options.js';
+import { type Duration, durationParser, formatDuration, lifetime } from '../core/options.js';
 import type { Params } from '../core/params.js';
 import type { LoadContext, Loader } from './handler.js';
 
@@ -9,11 +10,13 @@ export interface Task {
   readonly name: string;
   readonly params: Params;
   readonly reason: Reason;
+  previous(): Promise<unknown>;
 }
 
+const parseTtl = durationParser('setTtl', lifetime);
+
 export type LoadResult =
-  /** `body` is undefined where the origin has no value. */
-  | { readonly kind: 'loaded'; readonly body: Buffer | undefined }
+  | ({ readonly kind: 'loaded' } & Prepared)
   | { readonly kind: 'failed'; readonly error: ForewarmError }
   | { readonly kind: 'cancelled' };
 
@@ -54,18 +57,17 @@ export class OriginCall {
   private async run(): Promise<void> {
     try {
       const [task] = this.tasks as [Task];
-      const returned = await this.handler.load(task.params, new Context(this, task));
-      this.settle(() => this.accept(returned));
+      const context = new Context(this, task);
+      const returned = await this.handler.load(task.params, context);
+      this.settle(() => this.accept(task, returned, context.maxTtl));
     } catch (thrown) {
       this.settle((task) => failure(task, thrown));
     }
   }
 
-  private accept(returned: unknown): LoadResult {
-    const { values } = this.handler.key;
+  private accept({ params }: Task, returned: unknown, maxTtl: number | undefined): LoadResult {
     try {
-      const value = values.parse(returned);
-      return { kind: 'loaded', body: value === undefined ? undefined : values.encode(value) };
+      return { kind: 'loaded', ...prepare(this.handler.key, params, returned), maxTtl };
     } catch (error) {
       return { kind: 'failed', error: error as ForewarmError };
     }
@@ -98,6 +100,7 @@ function failure({ name }: Task, thrown: unknown): LoadResult {
 
 class Context implements LoadContext {
   readonly reason: Reason;
+  maxTtl: number | undefined;
   readonly #call: OriginCall;
   readonly #task: Task;
   #log: Logger | undefined;
@@ -107,6 +110,13 @@ class Context implements LoadContext {
     this.#task = task;
     this.reason = task.reason;
   }
+
+  // Bound, so that a handler may take them apart from the context.
+  readonly previous = (): Promise<unknown> => this.#task.previous();
+
+  readonly setTtl = (ttl: Duration): void => {
+    this.maxTtl = Math.min(this.maxTtl ?? Infinity, parseTtl(ttl));
+  };
 
   get signal(): AbortSignal {
     return this.#call.signal;

@@ -2,22 +2,33 @@ import type { Logger } from 'pino';
 import { z } from 'zod';
 import { ForewarmError } from '../core/errors.js';
 import type { Reason } from '../core/events.js';
-import { type Definition, definitionOf, type Key, type ParamsOf, type ValueInOf } from '../core/key.js';
+import {
+  type Definition,
+  definitionOf,
+  type Key,
+  type ParamsOf,
+  type ValueInOf,
+  type ValueOf,
+} from '../core/key.js';
 import { callback, type Duration, delay, parseOptions, positive } from '../core/options.js';
 import type { Params } from '../core/params.js';
 
-export interface LoadContext {
+export interface LoadContext<Value = unknown> {
   /** Aborts at the timeout, when the lease is lost, and when a stopping worker runs out of time. */
   readonly signal: AbortSignal;
   readonly log: Logger;
   readonly reason: Reason;
+  /** The value that the cache holds, even if it is stale. Never one that has been invalidated. */
+  previous(): Promise<Value | undefined>;
+  /** Shortens this value's TTL. With 0 it goes to the readers that wait, and is not stored. */
+  setTtl(ttl: Duration): void;
 }
 
 /** `null` and `undefined` mean that the origin has no value. */
 type Loaded<K extends Key> = ValueInOf<K> | null | undefined;
 
 export interface HandlerOptions<K extends Key> {
-  load(params: ParamsOf<K>, ctx: LoadContext): Loaded<K> | PromiseLike<Loaded<K>>;
+  load(params: ParamsOf<K>, ctx: LoadContext<ValueOf<K>>): Loaded<K> | PromiseLike<Loaded<K>>;
   /** Then `ctx.signal` aborts, the slot is freed and a late result is discarded. Default 20s. */
   timeout?: Duration;
   /** The pause after a failure: per key, across all workers, doubling. Default 250ms to 30s. */

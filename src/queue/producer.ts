@@ -50,18 +50,20 @@ export class Producer {
     const { pattern, version, origin, syntax, naming } = definition;
     const { link } = this.queues;
     const queue = this.queues.of(origin.name);
-    // An id per urgency: a key moves up by getting a second job, and the first then finds nothing to do.
-    const ids = requests.map(({ name }) => `${name}#${syntax.fingerprint}:${version}:${urgency}`);
-    // A waiter may ask between a job's commit and its end, so its ask must outlive a running job.
-    const followRunning = urgency !== 'refresh';
-    const { now, verdicts, orphans } = await screenAsks(link, queue, ids, origin.maxBacklog, followRunning);
+    const deduplications = requests.map(({ name, reason }) => ({
+      // An id per urgency: a key moves up by getting a second job, and the first then finds nothing to do.
+      id: `${name}#${syntax.fingerprint}:${version}:${urgency}`,
+      // A running job may be past its commit. Only the asks that hits repeat anyway can be left to it.
+      keepLastIfActive: reason !== 'early' && reason !== 'stale',
+    }));
+    const { now, verdicts, orphans } = await screenAsks(link, queue, deduplications, origin.maxBacklog);
 
     const jobs = requests.flatMap(({ name, params, reason, seen }, index) => {
       if (verdicts[index] !== 'add') return [];
       const waiting = urgency === 'waiting' || undefined;
       const ask = { key: name, reason, params: naming.pack(params), seen, at: now, waiting };
       const data: JobData = { v: JOB_FORMAT, pattern, version, asks: [ask] };
-      const deduplication = { id: ids[index] as string, keepLastIfActive: followRunning };
+      const deduplication = deduplications[index];
       return { name, data, opts: { priority: PRIORITY[urgency], deduplication } };
     });
     const [only] = jobs;

@@ -1,10 +1,13 @@
 import type { Definition } from '../core/key.js';
 import type { Reporter } from '../core/reporter.js';
+import type { EntryReads } from '../store/reads.js';
 import type { Asks } from './asks.js';
+import type { LocalShelf } from './local-shelf.js';
 import type { Waiters } from './waiters.js';
 
 /** The parts of a reader that a read may need. */
 export interface Services {
+  readonly reads: EntryReads;
   readonly asks: Asks;
   readonly waiters: Waiters;
   readonly reporter: Reporter;
@@ -14,4 +17,5 @@ export interface Services {
 export interface Binding extends Services {
   readonly definition: Definition;
   readonly entryKeyOf: (name: string) => string;
+  readonly local: LocalShelf | undefined;
 }

@@ -1,5 +1,5 @@
 import type { ForewarmError } from '../core/errors.js';
-import type { Key, ParamsInOf, ValueOf } from '../core/key.js';
+import type { Key, ParamsInOf, ValueInOf, ValueOf } from '../core/key.js';
 import type { Duration } from '../core/options.js';
 
 export interface ReadOptions {
@@ -53,6 +53,25 @@ export interface Reader {
     paramsList: readonly ParamsInOf<K>[],
     options?: ReadOptions,
   ): Promise<(Entry<ValueOf<K>> | FailedEntry)[]>;
+
+  /** Writes through, and wins over any load that began earlier. `null` and `undefined` store "absent". */
+  set<K extends Key>(
+    key: K,
+    params: ParamsInOf<K> | (Record<string, never> extends ParamsInOf<K> ? undefined : never),
+    value: ValueInOf<K> | null | undefined,
+  ): Promise<void>;
+
+  /** Once this resolves, the old value is never served again, not even as stale. */
+  invalidate<K extends Key>(key: K, ...args: WithParams<K>): Promise<void>;
+
+  /** Invalidates every entry that has the tag. */
+  invalidateTag(tag: string): Promise<void>;
+
+  /** Invalidates every entry of the key's pattern. It scans Redis, so prefer a tag for frequent use. */
+  invalidateAll(key: Key): Promise<void>;
+
+  /** Keeps serving; a load that begins after this call replaces the value. Resolves once asked. */
+  refresh<K extends Key>(key: K, ...args: WithParams<K>): Promise<void>;
 
   /** Rejects the reads that wait with `CLOSED`, and disconnects, so that the process can exit. */
   close(): Promise<void>;

@@ -9,6 +9,7 @@ import type { Subject } from './asks.js';
 import type { Binding } from './binding.js';
 import type { Call } from './call.js';
 import { notWaiting } from './diagnosis.js';
+import type { LocalCopy } from './local-copy.js';
 
 /** One key's read, from the request to its result. */
 export class Read implements EntryRequest, Subject {
@@ -18,6 +19,8 @@ export class Read implements EntryRequest, Subject {
   readonly entryKey: string;
   readonly call: Call;
   private readonly index: number;
+  private readonly input: unknown;
+  private copy: LocalCopy | undefined;
   waited = false;
   settled = false;
   /** Why the last entry that was offered could not be decoded. */
@@ -31,14 +34,31 @@ export class Read implements EntryRequest, Subject {
     this.entryKey = binding.entryKeyOf(this.name);
     this.call = call;
     this.index = index;
+    this.input = input;
   }
 
   get definition(): Definition {
     return this.binding.definition;
   }
 
+  start(): void {
+    const { local, reads } = this.binding;
+    if (local !== undefined) {
+      const copy = local.copyOf(this.name, this.input);
+      const now = performance.now();
+      this.copy = copy;
+      if (now < copy.expiresAt && this.offer(copy.raw, now + copy.offset)) {
+        copy.used = true;
+        if (now >= copy.renewAt) local.renew(copy, this.entryKey);
+        this.call.arrived();
+        return;
+      }
+    }
+    reads.add(this);
+  }
+
   receive(raw: Buffer | null, timing: ReadTiming): void {
-    if (raw !== null && this.offer(raw, timing.now)) {
+    if (this.take(raw, timing)) {
       this.call.arrived();
     } else if (this.call.wait > 0) {
       this.call.missed(this, timing.begunAt);
@@ -54,15 +74,23 @@ export class Read implements EntryRequest, Subject {
     this.call.arrived();
   }
 
-  /** Serves an entry if it may be served, and asks for a refresh if one is due. */
-  offer(raw: Buffer, now: number): boolean {
+  /** Serves what Redis answered if it may be served, and keeps a local copy if the key asks for one. */
+  take(raw: Buffer | null, timing: ReadTiming): boolean {
+    const { copy } = this;
+    const kept = copy !== undefined && this.binding.local?.fill(copy, raw, timing);
+    if (kept && this.offer(copy.raw, timing.now)) return true;
+    return raw !== null && this.offer(raw, timing.now);
+  }
+
+  private offer(raw: Buffer, now: number): boolean {
     const header = readHeader(raw);
     if (header === undefined) return false;
     const state = freshness(header, this.binding.definition.policy, now, Math.random);
     if (state === 'expired' || !this.serve(raw, header, state === 'stale' ? state : 'fresh', now))
       return false;
     if (state !== 'fresh') {
-      this.binding.asks.inBackground(this, state === 'due' ? 'early' : state, header.writtenAt, header.delta);
+      const reason = state === 'stale' ? state : header.due ? 'manual' : 'early';
+      this.binding.asks.inBackground(this, reason, header.writtenAt, header.delta);
     }
     return true;
   }
@@ -80,13 +108,20 @@ export class Read implements EntryRequest, Subject {
   }
 
   reject(error: ForewarmError): void {
-    if (this.settled) return;
-    this.settled = true;
+    if (!this.settle()) return;
     const { reporter, definition } = this.binding;
     if (reporter.listening) {
       reporter.emit({ type: 'read-failed', pattern: definition.pattern, key: this.name, error });
     }
     this.call.failed(this.index, error);
+  }
+
+  /** Ends the read without a result, for a caller that has left. False if it had ended already. */
+  settle(): boolean {
+    if (this.settled) return false;
+    this.settled = true;
+    if (this.copy?.filled === false) this.binding.local?.remove(this.copy);
+    return true;
   }
 
   private serve(raw: Buffer, header: Header, status: 'fresh' | 'stale', now: number): boolean {
@@ -97,7 +132,8 @@ export class Read implements EntryRequest, Subject {
     }
     let value: unknown;
     try {
-      value = this.binding.definition.values.decode(raw, header.bodyOffset);
+      const { copy, binding } = this;
+      value = raw === copy?.raw ? copy.read() : binding.definition.values.decode(raw, header.bodyOffset);
     } catch (error) {
       this.unreadable = error;
       this.binding.reporter.failed('decoding an entry', `${this.name} is unreadable, and is loaded again`);
@@ -113,8 +149,7 @@ export class Read implements EntryRequest, Subject {
   }
 
   private resolve(status: ReadStatus, value: unknown, ageMs: number | undefined): void {
-    if (this.settled) return;
-    this.settled = true;
+    if (!this.settle()) return;
     const { waited, call } = this;
     const { reporter, definition } = this.binding;
     if (reporter.listening) {

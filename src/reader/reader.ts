@@ -6,24 +6,37 @@ import { parseOptions } from '../core/options.js';
 import { Reporter } from '../core/reporter.js';
 import { Producer } from '../queue/producer.js';
 import { Queues } from '../queue/queues.js';
+import { Connections } from '../store/connections.js';
 import { Fleet } from '../store/fleet.js';
-import { closedError, Link } from '../store/link.js';
-import { Names } from '../store/names.js';
+import { closedError } from '../store/link.js';
 import { Peeks } from '../store/peeks.js';
 import { EntryReads } from '../store/reads.js';
 import { type ConnectionOptions, connectionOptions } from '../store/settings.js';
-import { Asks } from './asks.js';
+import { Asks, type Subject } from './asks.js';
 import type { Binding, Services } from './binding.js';
 import { BulkCall, SingleCall } from './call.js';
 import { diagnose } from './diagnosis.js';
 import type { Reader, ReadOptions } from './interface.js';
+import { LocalShelf } from './local-shelf.js';
+import { LocalTier } from './local-tier.js';
 import { Read } from './read.js';
 import { abortable, callSettings } from './read-options.js';
 import { Waiters } from './waiters.js';
+import { Writes } from './writes.js';
 
-export type ReaderOptions = ConnectionOptions;
+export interface ReaderOptions extends ConnectionOptions {
+  /** The memory for the local copies of all keys that set `local`. Default 64 MiB. */
+  localMaxBytes?: number | undefined;
+}
 
-const readerOptions = z.strictObject(connectionOptions);
+const readerOptions = z.strictObject({
+  ...connectionOptions,
+  localMaxBytes: z
+    .number()
+    .int()
+    .min(0)
+    .default(64 * 1024 * 1024),
+});
 
 export function createReader(options: ReaderOptions): Reader {
   return new RedisReader(parseOptions('createReader', readerOptions, options ?? {})) as Reader;
@@ -31,39 +44,39 @@ export function createReader(options: ReaderOptions): Reader {
 
 class RedisReader {
   private readonly bindings = new WeakMap<Key, Binding>();
-  private readonly names: Names;
-  private readonly links: readonly Link[];
-  private readonly reads: EntryReads;
+  private readonly connections: Connections;
   private readonly services: Services;
-  private readonly redisTimeout: number;
+  private readonly writes: Writes;
+  private readonly localTier: LocalTier;
   private closing: Promise<void> | undefined;
 
   constructor(settings: z.output<typeof readerOptions>) {
-    const { redis, queueRedis = redis, redisTimeout } = settings;
     const reporter = new Reporter(settings.logger, settings.onEvent);
-    const names = new Names(settings.prefix);
-    const cache = new Link(redis, redisTimeout, reporter);
-    const subscriber = new Link(redis, redisTimeout, reporter);
-    const queues = new Queues(new Link(queueRedis, redisTimeout, reporter), names);
-    const fleet = new Fleet(queues.link, names);
+    const connections = new Connections(settings, reporter);
+    const { names, cache, queue } = connections;
+    const queues = new Queues(queue, names);
+    const fleet = new Fleet(queue, names);
     const asks = new Asks(new Producer(queues, reporter), reporter);
     const peeks = new Peeks(cache, names);
     const waiters = new Waiters({
       peeks,
       asks,
-      redisTimeout,
+      redisTimeout: settings.redisTimeout,
       diagnose: (definition) => diagnose(definition, fleet, queues),
     });
-    peeks.listen(subscriber, waiters, reporter);
+    peeks.listen(connections.open(settings.redis), waiters, reporter);
 
-    this.names = names;
-    this.links = [cache, subscriber, queues.link];
-    this.reads = new EntryReads(cache);
-    this.services = { asks, waiters, reporter };
-    this.redisTimeout = redisTimeout;
+    this.connections = connections;
+    this.services = { reads: new EntryReads(cache), asks, waiters, reporter };
+    this.writes = new Writes(connections, asks);
+    this.localTier = new LocalTier(settings.localMaxBytes);
   }
 
   get(key: Key, params?: unknown, options?: ReadOptions): Promise<unknown> {
+    if (options === undefined && !this.services.reporter.listening) {
+      const hit = this.bindings.get(key)?.local?.quickHit(params);
+      if (hit !== undefined) return hit;
+    }
     return this.readOne(key, params, options, false);
   }
 
@@ -77,6 +90,27 @@ class RedisReader {
 
   getEntries(key: Key, paramsList: readonly unknown[], options?: ReadOptions): Promise<unknown> {
     return this.readMany(key, paramsList, options, true);
+  }
+
+  async set(key: Key, params: unknown, value: unknown): Promise<void> {
+    return this.writes.set(this.subject(key, params), value);
+  }
+
+  async invalidate(key: Key, params?: unknown): Promise<void> {
+    return this.writes.invalidate(this.subject(key, params));
+  }
+
+  async invalidateTag(tag: string): Promise<void> {
+    if (this.closing) throw closedError();
+    return this.writes.invalidateTag(tag);
+  }
+
+  async invalidateAll(key: Key): Promise<void> {
+    return this.writes.invalidateAll(this.bind(key).definition);
+  }
+
+  async refresh(key: Key, params?: unknown): Promise<void> {
+    return this.writes.refresh(this.subject(key, params));
   }
 
   close(): Promise<void> {
@@ -93,7 +127,7 @@ class RedisReader {
     const result = new Promise((resolve, reject) => {
       const binding = this.bind(key);
       const call = new SingleCall(callSettings(binding.definition, options, detailed), resolve, reject);
-      this.reads.add(new Read(binding, params, call, 0));
+      new Read(binding, params, call, 0).start();
     });
     return options === undefined ? result : abortable(result, options?.signal);
   }
@@ -124,9 +158,16 @@ class RedisReader {
           call.arrived();
         }
       }
-      for (const read of reads) this.reads.add(read);
+      for (const read of reads) read.start();
     });
     return abortable(result, options?.signal);
+  }
+
+  private subject(key: Key, input: unknown): Subject {
+    const { definition, entryKeyOf } = this.bind(key);
+    const params = definition.naming.parse(input);
+    const name = definition.naming.name(params);
+    return { definition, params, name, entryKey: entryKeyOf(name) };
   }
 
   private bind(key: Key): Binding {
@@ -134,7 +175,10 @@ class RedisReader {
     let binding = this.bindings.get(key);
     if (binding === undefined) {
       const definition = definitionOf(key);
-      binding = { ...this.services, definition, entryKeyOf: this.names.entries(definition) };
+      const { services, localTier, connections } = this;
+      const local =
+        definition.policy.local > 0 ? new LocalShelf(definition, localTier, services.reads) : undefined;
+      binding = { ...services, definition, entryKeyOf: connections.names.entries(definition), local };
       this.bindings.set(key, binding);
     }
     return binding;
@@ -142,8 +186,10 @@ class RedisReader {
 
   private async disconnect(): Promise<void> {
     this.services.waiters.close(closedError());
-    // A short-lived process may close straight after the read that asked for a refresh.
-    await settlesWithin(this.services.asks.flushed(), this.redisTimeout);
-    for (const link of this.links) link.close();
+    this.localTier.close();
+    // A short-lived process may close straight after an invalidation, or a read that asked for a refresh.
+    const pending = Promise.all([this.services.asks.flushed(), this.writes.flushed()]);
+    await settlesWithin(pending, this.connections.cache.timeout);
+    this.connections.close();
   }
 }

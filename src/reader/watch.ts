@@ -110,9 +110,9 @@ export class Watch {
 
     read.unreadable = undefined;
     if (
+      (read.call.signal?.aborted && read.settle()) ||
       read.settled ||
-      read.call.signal?.aborted ||
-      (entry !== null && read.offer(entry, now)) ||
+      read.take(entry, peek) ||
       (parked !== null && newResult && settled !== waiter.first.token && read.offerOwn(parked, now))
     ) {
       this.remove(waiter);

@@ -20,14 +20,13 @@ export interface Screening {
 export async function screenAsks(
   link: Link,
   queue: QueueKeys,
-  ids: readonly string[],
+  asks: readonly { id: string; keepLastIfActive: boolean }[],
   maxBacklog: number,
-  followRunning: boolean,
 ): Promise<Screening> {
   const lists = ['meta', 'wait', 'active', 'prioritized', 'delayed'];
   const [now, verdicts, orphans] = await runScript<[number, (0 | 1 | 2)[], string[]]>(link, 'ask', {
-    keys: [...lists, ...ids.map((id) => `de:${id}`)].map((type) => queue.toKey(type)),
-    args: [maxBacklog, followRunning ? 1 : 0],
+    keys: [...lists, ...asks.map(({ id }) => `de:${id}`)].map((type) => queue.toKey(type)),
+    args: [maxBacklog, ...asks.map(({ keepLastIfActive }) => Number(keepLastIfActive))],
   });
   return { now, verdicts: verdicts.map((verdict) => VERDICTS[verdict]), orphans };
 }

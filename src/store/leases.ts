@@ -1,8 +1,9 @@
 import type { Batcher } from '../core/batcher.js';
+import type { Draft } from '../core/draft.js';
 import type { ForewarmError } from '../core/errors.js';
 import type { SkipCause } from '../core/events.js';
 import type { Link } from './link.js';
-import { stateKey } from './names.js';
+import { markKey, stateKey } from './names.js';
 import { batchedScript, type ScriptCall } from './scripts.js';
 
 export const LEASE_MS = 5000;
@@ -17,7 +18,15 @@ export interface Lease {
 export interface Claim {
   readonly verdict: 'granted' | SkipCause;
   readonly now: number;
+  readonly invalidated: boolean;
 }
+
+export interface Ending {
+  readonly outcome: 'stored' | 'discarded' | 'failed' | 'lost';
+  readonly again: boolean;
+}
+
+type EndingReply = [Ending['outcome'], number];
 
 export interface Backoff {
   readonly min: number;
@@ -27,10 +36,10 @@ export interface Backoff {
 /** The state changes of a load. Each is fenced by the lease's token. */
 export class Leases {
   private readonly link: Link;
-  private readonly claims: Batcher<ScriptCall, [Claim['verdict'], number]>;
+  private readonly claims: Batcher<ScriptCall, [Claim['verdict'], number, number]>;
   private readonly renewals: Batcher<ScriptCall, number>;
-  private readonly commits: Batcher<ScriptCall, 'stored' | 'parked' | 'lost'>;
-  private readonly failures: Batcher<ScriptCall, 'failed' | 'lost'>;
+  private readonly commits: Batcher<ScriptCall, EndingReply>;
+  private readonly failures: Batcher<ScriptCall, EndingReply>;
   private readonly releases: Batcher<ScriptCall, number>;
 
   constructor(link: Link) {
@@ -42,12 +51,17 @@ export class Leases {
     this.releases = batchedScript(link, 'release');
   }
 
-  async claim({ entryKey, token }: Lease, seen: number, onlyIfWanted: boolean): Promise<Claim> {
-    const [verdict, now] = await this.claims.add({
-      keys: [entryKey, stateKey(entryKey)],
-      args: [token, LEASE_MS, RECORD_MS, seen, onlyIfWanted ? 1 : 0],
+  async claim(
+    { entryKey, token }: Lease,
+    seen: number,
+    onlyIfWanted: boolean,
+    epoch: number,
+  ): Promise<Claim> {
+    const [verdict, now, invalidated] = await this.claims.add({
+      keys: [entryKey, stateKey(entryKey), markKey(entryKey)],
+      args: [token, LEASE_MS, RECORD_MS, seen, onlyIfWanted ? 1 : 0, epoch],
     });
-    return { verdict, now };
+    return { verdict, now, invalidated: invalidated === 1 };
   }
 
   async renew({ entryKey, token }: Lease): Promise<boolean> {
@@ -56,16 +70,15 @@ export class Leases {
     );
   }
 
-  /** With `keepMs` 0 the entry is handed to the waiters, and not stored. */
-  commit({ entryKey, token }: Lease, entry: Buffer, keepMs: number): Promise<'stored' | 'parked' | 'lost'> {
-    return this.commits.add({ keys: [entryKey, stateKey(entryKey)], args: [token, entry, keepMs] });
+  /** An entry that is not to be kept, or comes after `storeBy` (Redis time), goes to the waiters alone. */
+  commit({ entryKey, token }: Lease, { entry, keepMs }: Draft, storeBy: number | undefined): Promise<Ending> {
+    const args = [token, entry, keepMs, storeBy ?? ''];
+    return this.commits.add({ keys: [entryKey, stateKey(entryKey)], args }).then(ending);
   }
 
-  fail({ entryKey, token }: Lease, error: ForewarmError, { min, max }: Backoff): Promise<'failed' | 'lost'> {
-    return this.failures.add({
-      keys: [entryKey, stateKey(entryKey)],
-      args: [token, `${error.code} ${error.message}`, min, max, Math.random()],
-    });
+  fail({ entryKey, token }: Lease, error: ForewarmError, { min, max }: Backoff): Promise<Ending> {
+    const args = [token, `${error.code} ${error.message}`, min, max, Math.random()];
+    return this.failures.add({ keys: [entryKey, stateKey(entryKey)], args }).then(ending);
   }
 
   async release({ entryKey, token }: Lease): Promise<void> {
@@ -75,4 +88,8 @@ export class Leases {
   async entry(entryKey: string): Promise<Buffer | null> {
     return (await this.link.run((client) => client.mgetBuffer(entryKey)))[0] ?? null;
   }
+}
+
+function ending([outcome, again]: EndingReply): Ending {
+  return { outcome, again: again === 1 };
 }

@@ -3,11 +3,15 @@ import { formatDuration } from '../core/options.js';
 import type { Reporter } from '../core/reporter.js';
 import { type Address, type Client, connect } from './address.js';
 
+export interface Runner {
+  run<T>(command: (client: Client) => Promise<T>): Promise<T>;
+}
+
 /**
  * A connection on which every call settles within the timeout, with a result or a coded error.
  * Nothing queues behind an outage: once one is known, calls fail at once until Redis is back.
  */
-export class Link {
+export class Link implements Runner {
   readonly client: Client;
   readonly timeout: number;
   /** Why Redis is known to be out of reach. */
@@ -50,7 +54,8 @@ export class Link {
   }
 
   /** `command` runs again if its connection is cut and comes back in time, so it must be idempotent. */
-  run<T>(command: (client: Client) => Promise<T>, timeout: number = this.timeout): Promise<T> {
+  run<T>(command: (client: Client) => Promise<T>): Promise<T> {
+    const { timeout } = this;
     return new Promise((resolve, reject) => {
       let settled = false;
       const fail = (error: ForewarmError): void => {
@@ -61,7 +66,7 @@ export class Link {
       };
       const expire = (): void => {
         if (settled) return;
-        const cause = `no reply within ${formatDuration(Math.round(timeout))}`;
+        const cause = `no reply within ${formatDuration(timeout)}`;
         if (!this.ready) this.outage ??= this.lastError ?? cause;
         fail(unavailable(cause));
       };

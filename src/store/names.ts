@@ -9,11 +9,17 @@ export class Names {
   /** BullMQ's prefix. */
   readonly queues: string;
   readonly workers: string;
+  /** The tag index, in the order of lua/lib/tags.lua. It shares one slot, so it is checked and lost as a whole. */
+  readonly tags: readonly string[];
+  /** Beside the entries: the epoch that all tagged entries are known to belong to. */
+  readonly settledEpoch: string;
 
   constructor(prefix: string) {
     this.prefix = prefix;
     this.queues = `${prefix}:q`;
     this.workers = `${prefix}:workers`;
+    this.tags = ['meta', 'members', 'expiry', 'stamps'].map((part) => `${prefix}:t:{tags}:${part}`);
+    this.settledEpoch = `${prefix}:epoch`;
   }
 
   /** Makes the function from `product:42` to `forewarm:{product:42}Xk3p9a:1`. */
@@ -23,6 +29,11 @@ export class Names {
     return (name) => before + name + after;
   }
 
+  /** A glob for the entries, states and marks of one pattern, or of all. It holds no text of the pattern's. */
+  everyKey(definition?: Definition): string {
+    return `${this.prefix}:{*}${definition?.syntax.fingerprint ?? '??????'}:*`;
+  }
+
   wakeChannel(readerId: string): string {
     return `${this.prefix}:wake:${readerId}`;
   }
@@ -30,6 +41,24 @@ export class Names {
 
 export function stateKey(entryKey: string): string {
   return `${entryKey}:s`;
+}
+
+export function markKey(entryKey: string): string {
+  return `${entryKey.slice(0, entryKey.lastIndexOf(':'))}:x`;
+}
+
+export function isEntryKey(key: string): boolean {
+  return /\}[\w-]{6}:\d+$/.test(key);
+}
+
+/** The mark; the entries of the version before, this one and the one after; then their states. */
+export function versionKeys(entryKey: string): string[] {
+  const colon = entryKey.lastIndexOf(':') + 1;
+  const base = entryKey.slice(0, colon);
+  const version = Number(entryKey.slice(colon));
+  const before = base + (version - 1);
+  const after = base + (version + 1);
+  return [markKey(entryKey), before, entryKey, after, stateKey(before), stateKey(entryKey), stateKey(after)];
 }
 
 export function queueName(origin: string): string {

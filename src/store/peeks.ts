@@ -4,11 +4,11 @@ import type { ErrorCode } from '../core/errors.js';
 import type { Reporter } from '../core/reporter.js';
 import type { Link } from './link.js';
 import { type Names, stateKey } from './names.js';
+import type { ReadTiming } from './reads.js';
 import { batchedScript, type ScriptCall } from './scripts.js';
 
 /** A key's entry and the state of its load, at one instant. */
-export interface Peek {
-  readonly now: number;
+export interface Peek extends ReadTiming {
   readonly entry: Buffer | null;
   /** The token of the load that is running, or that a dead worker left. */
   readonly token: string | undefined;
@@ -52,6 +52,7 @@ export class Peeks {
 
   /** `previous` is this reader's last look at the key, so that a parked result travels only once. */
   async peek(entryKey: string, previous: Peek | undefined): Promise<Peek> {
+    const begunAt = performance.now();
     const [now, entry, token, leased, settled, parked, error, backingOff] = await this.script.add({
       keys: [entryKey, stateKey(entryKey)],
       args: [this.channel, previous === undefined ? '*' : (previous.settled ?? '')],
@@ -59,7 +60,9 @@ export class Peeks {
     const failure = error?.toString();
     const space = failure?.indexOf(' ') ?? 0;
     return {
+      begunAt,
       now,
+      offset: now + 1 - begunAt,
       entry,
       token: token?.toString(),
       leased: leased === 1,

@@ -1,7 +1,7 @@
 import { Batcher } from '../core/batcher.js';
 import { lua } from '../generated/lua.js';
 import type { Client } from './address.js';
-import type { Link } from './link.js';
+import type { Runner } from './link.js';
 
 export type ScriptName = keyof typeof lua;
 export type Argument = string | number | Buffer;
@@ -26,7 +26,7 @@ export function callScript<Reply>(
   return commands[binary ? `${command}Buffer` : command]?.(keys.length, keys, args) as Promise<Reply>;
 }
 
-export function runScript<Reply>(link: Link, name: ScriptName, call: ScriptCall): Promise<Reply> {
+export function runScript<Reply>(link: Runner, name: ScriptName, call: ScriptCall): Promise<Reply> {
   return link.run((client) => callScript<Reply>(client, name, call));
 }
 
@@ -58,7 +58,7 @@ function weigh({ args }: ScriptCall): number {
 
 /** A per-item script whose calls from one turn of the event loop travel together. */
 export function batchedScript<Reply>(
-  link: Link,
+  link: Runner,
   name: ScriptName,
   binary = false,
 ): Batcher<ScriptCall, Reply> {

@@ -2,9 +2,12 @@ import type { Reporter } from '../core/reporter.js';
 import type { OriginCall } from '../load/call.js';
 import type { Lease, Leases } from '../store/leases.js';
 
+const RENEW_MS = 1000;
+
 /** The origin calls that are running in this process, with the leases that they hold. */
 export class Holds {
   private readonly running = new Map<OriginCall, readonly Lease[]>();
+  private timer: NodeJS.Timeout | undefined;
   private readonly leases: Leases;
   private readonly reporter: Reporter;
 
@@ -15,6 +18,7 @@ export class Holds {
 
   add(call: OriginCall, leases: readonly Lease[]): void {
     this.running.set(call, leases);
+    this.timer ??= setInterval(() => this.renew(), RENEW_MS).unref();
   }
 
   remove(call: OriginCall): void {
@@ -22,7 +26,11 @@ export class Holds {
   }
 
   /** A call that has lost all its leases can write nothing, so it is cancelled. */
-  renew(): void {
+  private renew(): void {
+    if (this.running.size === 0) {
+      clearInterval(this.timer);
+      this.timer = undefined;
+    }
     for (const [call, leases] of this.running) {
       Promise.all(leases.map((lease) => this.leases.renew(lease))).then(
         (held) => held.includes(true) || call.cancel('The lease was lost'),

@@ -1,28 +1,36 @@
-import { randomBytes } from 'node:crypto';
+import { readHeader } from '../core/entry.js';
 import { messageOf } from '../core/errors.js';
 import type { LoadOutcome } from '../core/events.js';
 import { deltaOf } from '../core/freshness.js';
 import { definitionId } from '../core/key.js';
 import { unpackParams } from '../core/params.js';
 import type { Reporter } from '../core/reporter.js';
+import { Tokens } from '../core/tokens.js';
 import { type LoadResult, OriginCall, type Task } from '../load/call.js';
 import type { Loader } from '../load/handler.js';
 import type { Delivery, JobResult } from '../queue/consumer.js';
 import { type Ask, jobData } from '../queue/job.js';
+import type { Producer } from '../queue/producer.js';
 import type { ServerTime } from '../store/clock.js';
-import type { Lease, Leases } from '../store/leases.js';
+import type { Fleet } from '../store/fleet.js';
+import type { Leases } from '../store/leases.js';
 import type { Names } from '../store/names.js';
+import { type TagIndex, type TagPosition, UNTAGGED } from '../store/tags.js';
+import { handBack } from './hand-back.js';
 import { Holds } from './holds.js';
-import { Landing } from './landing.js';
+import { type Grant, Landing } from './landing.js';
 
 /** A key whose lease this worker holds. */
-interface Claimed extends Task, Lease {
+interface Claimed extends Task, Grant {
   readonly queueMs: number;
 }
 
 export interface JobsOptions {
   readonly handlers: ReadonlyMap<string, Loader>;
   readonly leases: Leases;
+  readonly tags: TagIndex;
+  readonly fleet: Fleet;
+  readonly producer: Producer;
   readonly names: Names;
   readonly queueTime: ServerTime;
   readonly reporter: Reporter;
@@ -35,14 +43,13 @@ export class Jobs {
   readonly holds: Holds;
   private readonly landing: Landing;
   private readonly options: JobsOptions;
-  private readonly tokenPrefix = randomBytes(12).toString('base64url');
-  private tokens = 0;
+  private readonly tokens = new Tokens();
   private aborted = false;
 
   constructor(options: JobsOptions) {
     this.options = options;
     this.holds = new Holds(options.leases, options.reporter);
-    this.landing = new Landing(options.leases);
+    this.landing = new Landing(options.leases, options.tags, options.reporter);
   }
 
   /** Cancels what is running. Its jobs and leases go back for another worker. */
@@ -54,11 +61,12 @@ export class Jobs {
   async process(delivery: Delivery): Promise<JobResult> {
     const { data } = jobData.safeParse(delivery.data);
     if (data === undefined) return { kind: 'done', summary: 'ignored: not a Forewarm job' };
-    const handler = this.options.handlers.get(definitionId(data.pattern, data.version));
-    if (handler === undefined) return { kind: 'done', summary: 'ignored: no handler' };
     if (this.aborted) return BACK_AT_ONCE;
+    const { handlers, fleet, queueTime } = this.options;
+    const handler = handlers.get(definitionId(data.pattern, data.version));
     try {
-      return await this.run(handler, data.asks, delivery);
+      if (handler !== undefined) return await this.run(handler, data.asks, delivery);
+      return await handBack(fleet, data, delivery, queueTime.now() - (data.asks[0]?.at ?? 0));
     } catch (error) {
       if (!this.aborted) this.options.reporter.failed('running a job', error);
       return { kind: 'failed', message: messageOf(error) };
@@ -67,7 +75,10 @@ export class Jobs {
 
   private async run(handler: Loader, asks: readonly Ask[], delivery: Delivery): Promise<JobResult> {
     const entryKeyOf = this.options.names.entries(handler.key);
-    const claims = await Promise.all(asks.map((ask) => this.claim(handler, ask, entryKeyOf(ask.key))));
+    const position = handler.key.tags ? await this.options.tags.begin(handler.timeout) : UNTAGGED;
+    const claims = await Promise.all(
+      asks.map((ask) => this.claim(handler, ask, entryKeyOf(ask.key), position)),
+    );
     const claimed = claims.filter((claim) => typeof claim === 'object');
     const skipped = claims.filter((claim) => typeof claim === 'string');
     if (this.aborted) {
@@ -87,14 +98,34 @@ export class Jobs {
     };
   }
 
-  private async claim(handler: Loader, ask: Ask, entryKey: string): Promise<Claimed | string> {
+  private async claim(
+    handler: Loader,
+    ask: Ask,
+    entryKey: string,
+    position: TagPosition,
+  ): Promise<Claimed | string> {
     const { leases, queueTime, reporter } = this.options;
-    const { key: name, reason } = ask;
+    const { key: name, reason, seen, waiting = false } = ask;
     const params = unpackParams(ask.params);
-    const token = this.tokenPrefix + (this.tokens++).toString(36);
-    const { verdict } = await leases.claim({ entryKey, token }, ask.seen, ask.waiting === true);
+    const token = this.tokens.next();
+    const { verdict, now, invalidated } = await leases.claim(
+      { entryKey, token },
+      seen,
+      waiting,
+      position.epoch,
+    );
     if (verdict === 'granted') {
-      return { name, params, reason, entryKey, token, queueMs: Math.max(0, queueTime.now() - ask.at) };
+      return {
+        name,
+        params,
+        reason: invalidated ? 'invalidated' : reason,
+        previous: () => this.previous(handler, entryKey),
+        entryKey,
+        token,
+        position,
+        offset: now - performance.now(),
+        queueMs: Math.max(0, queueTime.now() - ask.at),
+      };
     }
     if (reporter.listening) {
       reporter.emit({ type: 'skip', pattern: handler.key.pattern, key: name, reason, cause: verdict });
@@ -102,8 +133,18 @@ export class Jobs {
     return verdict;
   }
 
+  private async previous({ key }: Loader, entryKey: string): Promise<unknown> {
+    const raw = await this.options.leases.entry(entryKey);
+    const header = raw && readHeader(raw);
+    try {
+      return header && !header.absent ? key.values.decode(raw, header.bodyOffset) : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
   private async load(handler: Loader, claimed: Claimed[]): Promise<Loads> {
-    const { reporter } = this.options;
+    const { reporter, producer } = this.options;
     const { pattern, policy } = handler.key;
     if (reporter.listening) {
       for (const { name, reason } of claimed)
@@ -118,7 +159,9 @@ export class Jobs {
       const landings = claimed.map(async (item, index) => {
         const result = results[index] as LoadResult;
         const { name: key, reason, queueMs } = item;
-        const outcome = await this.landing.land(handler, item, result, deltaOf(loadMs, queueMs, policy));
+        const delta = deltaOf(loadMs, queueMs, policy);
+        const { outcome, again } = await this.landing.land(handler, item, result, delta);
+        if (again) await producer.ask(handler.key, 'refresh', { ...item, reason: 'manual', seen: 0 });
         const error = result.kind === 'failed' ? result.error : undefined;
         if (error) reporter.log.warn({ pattern, key, reason, code: error.code }, error.message);
         else reporter.log.debug({ pattern, key, reason, outcome, loadMs, queueMs }, 'loaded');

@@ -1,28 +1,48 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { writeEntry } from '../core/entry.js';
+import { draft, type Prepared } from '../core/draft.js';
 import type { ForewarmError } from '../core/errors.js';
 import type { LoadOutcome } from '../core/events.js';
-import { grace, jittered } from '../core/freshness.js';
+import type { Reporter } from '../core/reporter.js';
 import type { LoadResult } from '../load/call.js';
 import type { Loader } from '../load/handler.js';
 import { LEASE_MS, type Lease, type Leases } from '../store/leases.js';
+import { JOIN_MARGIN_MS, type TagIndex, type TagPosition } from '../store/tags.js';
 
 const RETRY_MS = 100;
+
+export interface Grant extends Lease {
+  readonly position: TagPosition;
+  /** Redis time minus the monotonic clock, at the least. */
+  readonly offset: number;
+}
+
+export interface Landed {
+  readonly outcome: LoadOutcome;
+  /** A refresh was asked for during the load, and still has to happen. */
+  readonly again: boolean;
+}
 
 /** Writes what an origin call gave for one key, under that key's lease. */
 export class Landing {
   private readonly leases: Leases;
+  private readonly tags: TagIndex;
+  private readonly reporter: Reporter;
 
-  constructor(leases: Leases) {
+  constructor(leases: Leases, tags: TagIndex, reporter: Reporter) {
     this.leases = leases;
+    this.tags = tags;
+    this.reporter = reporter;
   }
 
   /** A result cost an origin call, so a short outage is waited out rather than letting it go. */
-  async land(handler: Loader, lease: Lease, result: LoadResult, delta: number): Promise<LoadOutcome> {
+  async land(handler: Loader, grant: Grant, result: LoadResult, delta: number): Promise<Landed> {
     let giveUpAt: number | undefined;
     for (;;) {
       try {
-        return await this.write(handler, lease, result, delta);
+        if (result.kind === 'loaded') return await this.commit(handler, grant, result, delta);
+        if (result.kind === 'failed') return await this.leases.fail(grant, result.error, handler.backoff);
+        await this.leases.release(grant);
+        return { outcome: 'lost', again: false };
       } catch (error) {
         giveUpAt ??= performance.now() + LEASE_MS;
         if ((error as ForewarmError).code !== 'REDIS_UNAVAILABLE' || performance.now() > giveUpAt)
@@ -32,24 +52,23 @@ export class Landing {
     }
   }
 
-  private async write(
-    handler: Loader,
-    lease: Lease,
-    result: LoadResult,
-    delta: number,
-  ): Promise<LoadOutcome> {
-    if (result.kind === 'failed') return this.leases.fail(lease, result.error, handler.backoff);
-    if (result.kind === 'cancelled') {
-      await this.leases.release(lease);
-      return 'lost';
+  private async commit(handler: Loader, grant: Grant, prepared: Prepared, delta: number): Promise<Landed> {
+    const { tags, body } = prepared;
+    const next = draft(handler.key, prepared, delta, tags.length > 0 ? grant.position.epoch : 0);
+    const storeBy = tags.length > 0 ? await this.join(grant, next.keepMs, tags) : undefined;
+    const landed = await this.leases.commit(grant, next, storeBy);
+    return landed.outcome === 'stored' && body === undefined ? { ...landed, outcome: 'absent' } : landed;
+  }
+
+  /** Gives the latest time at which the entry may be stored, since it must not outlive its place in the index. */
+  private async join(grant: Grant, keepMs: number, tags: readonly string[]): Promise<number> {
+    const storeBy = Math.floor(performance.now() + grant.offset) + JOIN_MARGIN_MS;
+    try {
+      return (await this.tags.join(grant.position, grant.entryKey, keepMs, tags)) ? storeBy : 0;
+    } catch (error) {
+      // The waiters can still have the value.
+      this.reporter.failed('indexing tags', error);
+      return 0;
     }
-    const { policy } = handler.key;
-    const { body } = result;
-    const longest = body === undefined ? policy.absentTtl : policy.ttl;
-    const ttl = jittered(longest, policy, Math.random());
-    const keepMs = longest === 0 ? 0 : ttl + (body === undefined ? 0 : grace(policy));
-    const verdict = await this.leases.commit(lease, writeEntry({ body, ttl, delta }), keepMs);
-    if (verdict === 'lost') return verdict;
-    return body === undefined ? 'absent' : 'stored';
   }
 }

@@ -7,17 +7,20 @@ import type { ForewarmError } from '../core/errors.js';
 import type { Reporter } from '../core/reporter.js';
 import type { Loader } from '../load/handler.js';
 import { Consumer, connectConsumers } from '../queue/consumer.js';
+import { Producer } from '../queue/producer.js';
 import { Queues } from '../queue/queues.js';
 import type { Client } from '../store/address.js';
 import { ServerTime } from '../store/clock.js';
+import { Connections } from '../store/connections.js';
+import { Entries } from '../store/entries.js';
 import { Fleet, type WorkerRecord } from '../store/fleet.js';
 import { Leases } from '../store/leases.js';
-import { closedError, Link } from '../store/link.js';
-import { Names } from '../store/names.js';
+import { closedError } from '../store/link.js';
+import { TagIndex } from '../store/tags.js';
+import { Chores } from './chores.js';
 import type { WorkerSettings } from './definition.js';
 import { Jobs } from './jobs.js';
 
-const UPKEEP_MS = 1000;
 /** Redis is often started together with the worker. */
 const CONNECT_PATIENCE_MS = 5000;
 
@@ -25,8 +28,8 @@ const CONNECT_PATIENCE_MS = 5000;
 export class Session {
   private readonly settings: WorkerSettings;
   private readonly reporter: Reporter;
-  private readonly names: Names;
-  private readonly cache: Link;
+  private readonly connections: Connections;
+  private readonly chores: Chores;
   private readonly queues: Queues;
   private readonly queueTime: ServerTime;
   private readonly fleet: Fleet;
@@ -35,20 +38,32 @@ export class Session {
   private readonly origins: string[];
   private consumers: Consumer[] = [];
   private consumerClient: Client | undefined;
-  private timer: NodeJS.Timeout | undefined;
   private draining = false;
 
   constructor(settings: WorkerSettings, handlers: ReadonlyMap<string, Loader>, reporter: Reporter) {
-    const { redis, queueRedis = redis, redisTimeout, prefix } = settings;
+    const connections = new Connections(settings, reporter);
+    const { names, cache, queue } = connections;
+    const queues = new Queues(queue, names);
+    const queueTime = new ServerTime(queue);
+    const fleet = new Fleet(queue, names);
+    const tags = new TagIndex(connections, new Entries(connections));
+    const producer = new Producer(queues, reporter);
     this.settings = settings;
     this.reporter = reporter;
-    this.names = new Names(prefix);
-    this.cache = new Link(redis, redisTimeout, reporter);
-    this.queues = new Queues(new Link(queueRedis, redisTimeout, reporter), this.names);
-    this.queueTime = new ServerTime(this.queues.link);
-    this.fleet = new Fleet(this.queues.link, this.names);
-    const leases = new Leases(this.cache);
-    this.jobs = new Jobs({ handlers, leases, names: this.names, queueTime: this.queueTime, reporter });
+    this.connections = connections;
+    this.queues = queues;
+    this.queueTime = queueTime;
+    this.fleet = fleet;
+    this.jobs = new Jobs({
+      handlers,
+      leases: new Leases(cache),
+      tags,
+      fleet,
+      producer,
+      names,
+      queueTime,
+      reporter,
+    });
     this.record = {
       id: randomBytes(6).toString('base64url'),
       host: hostname(),
@@ -60,6 +75,11 @@ export class Session {
       })),
     };
     this.origins = [...new Set(this.record.handlers.map(({ origin }) => origin))];
+
+    this.chores = new Chores(reporter);
+    this.chores.add('reading the time', () => queueTime.sync());
+    this.chores.add('announcing the worker', () => fleet.announce(this.record));
+    if (settings.handlers.some(({ key }) => key.tags)) this.chores.add('tidying tags', () => tags.tidy());
   }
 
   bullQueues(): Queue[] {
@@ -70,7 +90,7 @@ export class Session {
     const giveUpAt = performance.now() + CONNECT_PATIENCE_MS;
     for (;;) {
       try {
-        await Promise.all([this.cache.run((client) => client.ping()), this.queueTime.sync()]);
+        await Promise.all([this.connections.cache.run((client) => client.ping()), this.queueTime.sync()]);
         return;
       } catch (error) {
         if ((error as ForewarmError).code === 'CLOSED' || performance.now() > giveUpAt) throw error;
@@ -82,7 +102,8 @@ export class Session {
   async consume(): Promise<void> {
     if (this.draining) throw closedError();
     const { redis, queueRedis = redis, redisTimeout, concurrency } = this.settings;
-    const { names, reporter } = this;
+    const { reporter } = this;
+    const { names } = this.connections;
     const client = connectConsumers(queueRedis, redisTimeout);
     this.consumerClient = client;
     this.consumers = this.origins.map(
@@ -91,7 +112,7 @@ export class Session {
           this.jobs.process(delivery),
         ),
     );
-    this.timer = setInterval(() => this.upkeep(), UPKEEP_MS);
+    this.chores.start();
     const ready = Promise.all(this.consumers.map((consumer) => consumer.waitUntilReady()));
     await Promise.all([this.fleet.announce(this.record), settlesWithin(ready, redisTimeout)]);
   }
@@ -99,6 +120,7 @@ export class Session {
   /** Lets running loads finish for `drainMs`, then aborts the rest and hands them back within `handBackMs`. */
   async end(drainMs: number, handBackMs: number): Promise<void> {
     this.draining = true;
+    this.chores.stop();
     const drained = Promise.all([
       ...this.consumers.map((consumer) => consumer.drain()),
       this.consumers.length > 0 && this.fleet.leave(this.record).catch(() => {}),
@@ -108,20 +130,9 @@ export class Session {
       await settlesWithin(drained, handBackMs);
     }
     this.jobs.abort();
-    clearInterval(this.timer);
     const ended = Promise.all(this.consumers.map((consumer) => consumer.end()));
     await settlesWithin(ended, 100);
     this.consumerClient?.disconnect();
-    this.cache.close();
-    this.queues.link.close();
-  }
-
-  // From a process timer, not from a job: a job would be wiped with the data that it should restore.
-  private upkeep(): void {
-    this.jobs.holds.renew();
-    if (this.draining) return;
-    Promise.all([this.queueTime.sync(), this.fleet.announce(this.record)]).catch(
-      (error) => this.draining || this.reporter.failed('announcing the worker', error),
-    );
+    this.connections.close();
   }
 }

@@ -1,0 +1,39 @@
+import { writeEntry } from './entry.js';
+import { grace, jittered } from './freshness.js';
+import type { Definition } from './key.js';
+import type { Params } from './params.js';
+import { tagsOf } from './tags.js';
+
+/** A value that has been validated and encoded. */
+export interface Prepared {
+  /** Undefined where the origin has no value. */
+  readonly body: Buffer | undefined;
+  readonly tags: readonly string[];
+  /** A TTL that the handler has chosen, if that is shorter than the key's. */
+  readonly maxTtl?: number | undefined;
+}
+
+/** The one way in for values, whether loaded or set. Throws `INVALID_VALUE`. */
+export function prepare(definition: Definition, params: Params, input: unknown): Prepared {
+  const value = definition.values.parse(input);
+  const body = value === undefined ? undefined : definition.values.encode(value);
+  return { body, tags: tagsOf(definition, params, value) };
+}
+
+export interface Draft {
+  readonly entry: Buffer;
+  /** How long Redis keeps it; 0 if it is not to be kept. */
+  readonly keepMs: number;
+}
+
+export function draft(
+  { policy }: Definition,
+  { body, maxTtl }: Prepared,
+  delta: number,
+  epoch: number,
+): Draft {
+  const longest = Math.min(body === undefined ? policy.absentTtl : policy.ttl, maxTtl ?? Infinity);
+  const ttl = jittered(longest, policy, Math.random());
+  const keepMs = longest === 0 ? 0 : ttl + (body === undefined ? 0 : grace(policy));
+  return { entry: writeEntry({ body, ttl, delta, epoch }), keepMs };
+}

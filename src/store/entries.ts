@@ -1,0 +1,104 @@
+import type { Batcher } from '../core/batcher.js';
+import type { Draft } from '../core/draft.js';
+import type { Definition } from '../core/key.js';
+import { Tokens } from '../core/tokens.js';
+import type { Connections } from './connections.js';
+import { isEntryKey, markKey, stateKey, versionKeys } from './names.js';
+import { scanKeys } from './scan.js';
+import { batchedScript, type ScriptCall } from './scripts.js';
+
+const NO_ARGS: readonly string[] = [];
+
+/** Changes to entries from outside a load. */
+export class Entries {
+  private readonly connections: Connections;
+  private readonly tokens = new Tokens();
+  private readonly scripts: Record<
+    'invalidate' | 'intend' | 'set' | 'refresh' | 'taint' | 'disown',
+    Batcher<ScriptCall, number>
+  >;
+  private settledEpoch: { readonly epoch: number; readonly done: Promise<void> } | undefined;
+
+  constructor(connections: Connections) {
+    const { cache, cacheWrites } = connections;
+    this.connections = connections;
+    this.scripts = {
+      invalidate: batchedScript(cacheWrites, 'invalidate'),
+      intend: batchedScript(cache, 'intend'),
+      set: batchedScript(cacheWrites, 'set'),
+      refresh: batchedScript(cache, 'refresh'),
+      taint: batchedScript(cacheWrites, 'taint'),
+      disown: batchedScript(cacheWrites, 'disown'),
+    };
+  }
+
+  invalidate(entryKey: string): Promise<unknown> {
+    return this.scripts.invalidate.add({ keys: versionKeys(entryKey), args: NO_ARGS });
+  }
+
+  invalidateEach(entryKeys: readonly string[]): Promise<unknown> {
+    return Promise.all(entryKeys.map((entryKey) => this.invalidate(entryKey)));
+  }
+
+  /**
+   * Announces a `set`, and gives the intent that `set` needs. In two steps, a write that timed out and
+   * arrives late cannot undo an invalidation that came after it.
+   */
+  async intend(entryKey: string, epoch: number): Promise<string> {
+    const intent = `${epoch} ${this.tokens.next()}`;
+    await this.scripts.intend.add({ keys: [markKey(entryKey)], args: [intent] });
+    return intent;
+  }
+
+  set(entryKey: string, intent: string, { entry, keepMs }: Draft): Promise<unknown> {
+    return this.scripts.set.add({
+      keys: versionKeys(entryKey),
+      args: [intent, this.tokens.owner, entry, keepMs],
+    });
+  }
+
+  markDue(entryKey: string): Promise<unknown> {
+    return this.scripts.refresh.add({ keys: [entryKey, stateKey(entryKey)], args: NO_ARGS });
+  }
+
+  /** In every version. */
+  invalidateAll(definition: Definition): Promise<void> {
+    const match = this.connections.names.everyKey(definition);
+    return this.inTwoPasses(match, 0, (entryKeys) => this.invalidateEach(entryKeys));
+  }
+
+  /** Makes sure that no entry is left whose tags were in an earlier, lost index. */
+  settleEpoch(epoch: number): Promise<void> {
+    if (this.settledEpoch?.epoch !== epoch) {
+      const done = this.disownOtherEpochs(epoch);
+      this.settledEpoch = { epoch, done };
+      done.catch(() => {
+        if (this.settledEpoch?.done === done) this.settledEpoch = undefined;
+      });
+    }
+    return this.settledEpoch.done;
+  }
+
+  private async disownOtherEpochs(epoch: number): Promise<void> {
+    const { cache, names } = this.connections;
+    if ((await cache.run((client) => client.get(names.settledEpoch))) === `${epoch}`) return;
+    await this.inTwoPasses(names.everyKey(), epoch, (entryKeys) =>
+      Promise.all(entryKeys.map((key) => this.scripts.disown.add({ keys: [key], args: [epoch] }))),
+    );
+    // Only a note that spares others the scan, so it is no failure if a full Redis refuses it.
+    await cache.run((client) => client.set(names.settledEpoch, epoch)).catch(() => {});
+  }
+
+  // In one pass, a load could commit behind the scan's cursor before the cursor reached its lease.
+  private async inTwoPasses(
+    match: string,
+    epoch: number,
+    remove: (entryKeys: string[]) => Promise<unknown>,
+  ): Promise<void> {
+    const link = this.connections.cacheWrites.plain;
+    await scanKeys(link, `${match}[sx]`, (keys) =>
+      Promise.all(keys.map((key) => this.scripts.taint.add({ keys: [key], args: [epoch] }))),
+    );
+    await scanKeys(link, `${match}[0-9]`, (keys) => remove(keys.filter(isEntryKey)));
+  }
+}

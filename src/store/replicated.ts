@@ -1,0 +1,53 @@
+import type { Client } from './address.js';
+import { type Link, type Runner, unavailable } from './link.js';
+
+const RECHECK_MS = 1000;
+/** A replica that is being promoted drops off its primary before clients hear of the failover. */
+const MISS_A_REPLICA_FOR_MS = 10_000;
+
+interface Replicas {
+  checkedAt: number;
+  seenAt: number;
+}
+
+/**
+ * Runs writes that a failover must not undo: where the primary has a replica, they wait until it has them.
+ * WAIT holds up its whole connection, so this one serves nothing else, and opens on first use.
+ */
+export class Replicated implements Runner {
+  private link: Link | undefined;
+  private readonly open: () => Link;
+  private readonly replicas = new WeakMap<object, Replicas>();
+
+  constructor(open: () => Link) {
+    this.open = open;
+  }
+
+  /** For commands on the same connection that need no replica. */
+  get plain(): Link {
+    this.link ??= this.open();
+    return this.link;
+  }
+
+  run<T>(command: (client: Client) => Promise<T>): Promise<T> {
+    return this.plain.run(async (client) => {
+      const [result, replicated] = await Promise.all([command(client), this.hasReplica(client)]);
+      if (replicated && (await client.wait(1, Math.ceil(this.plain.timeout * 0.8))) === 0) {
+        throw unavailable('no replica confirmed the write, so a failover could undo it');
+      }
+      return result;
+    });
+  }
+
+  private async hasReplica(server: Client): Promise<boolean> {
+    // By socket, because the next connection may lead to another server.
+    const known = this.replicas.get(server.stream) ?? { checkedAt: -Infinity, seenAt: -Infinity };
+    this.replicas.set(server.stream, known);
+    const now = performance.now();
+    if (now - known.checkedAt > RECHECK_MS) {
+      if (/^slave\d+:.*state=online/m.test(await server.info('replication'))) known.seenAt = now;
+      known.checkedAt = now;
+    }
+    return now - known.seenAt < MISS_A_REPLICA_FOR_MS;
+  }
+}

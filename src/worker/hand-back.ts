@@ -1,0 +1,24 @@
+import type { Delivery, JobResult } from '../queue/consumer.js';
+import type { Fleet } from '../store/fleet.js';
+
+const WHILE_SERVED_MS = 25;
+const WHILE_UNSERVED_MS = 1000;
+const KEEP_UNSERVED_MS = 60_000;
+
+/**
+ * What to do with a job that this worker has no handler for, as happens during a rolling deploy. It goes
+ * back after a pause: a short one if another worker has the handler. If none has for a minute, it is
+ * dropped, and readers that still want the key ask again.
+ */
+export async function handBack(
+  fleet: Fleet,
+  { pattern, version }: { pattern: string; version: number },
+  { starts }: Delivery,
+  ageMs: number,
+): Promise<JobResult> {
+  if (await fleet.serves(pattern, version)) {
+    return { kind: 'later', delayMs: Math.min(WHILE_SERVED_MS * Math.ceil(starts / 20), WHILE_UNSERVED_MS) };
+  }
+  if (ageMs < KEEP_UNSERVED_MS) return { kind: 'later', delayMs: WHILE_UNSERVED_MS };
+  return { kind: 'failed', message: `No worker serves ${pattern} (version ${version})` };
+}
