@@ -6,3 +6,4 @@ function entrant(name: string, file: string): Entrant {
 
 export const INLINE_PER = entrant('Inline PER', 'inline-per.ts');
 export const UNPIPELINED = entrant('Cache-aside, unpipelined', 'cache-aside-unpipelined.ts');
+export const TAGGED: Entrant = { ...entrant('Forewarm, three tags', 'forewarm-tagged.ts'), hasWorkers: true };

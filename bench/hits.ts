@@ -20,19 +20,23 @@ interface Subject extends Child<HitsReader> {
   name: string;
 }
 
-export async function hits({ redisUrl, rounds }: BenchOptions): Promise<void> {
-  for (const size of Object.keys(SHAPES) as Size[]) {
-    console.log(
-      `Hits per second over ${KEYS} keys of ${size}, each contender in its own process. ` +
-        'Cache-aside is ioredis GET and JSON.parse with auto-pipelining.',
-    );
-    const subjects = await pMap(ENTRANTS, (entrant) => prepare(entrant, redisUrl, size), { concurrency: 1 });
-    await compareInRounds(subjects, rounds, async ({ api }) => ({
-      [`${IN_FLIGHT} in flight`]: await api.hitsPerSecond(IN_FLIGHT, SAMPLE_MS),
-      'One at a time': await api.hitsPerSecond(1, SAMPLE_MS),
-    }));
-    await Promise.all(subjects.map((subject) => subject.stop()));
-  }
+export async function hits(options: BenchOptions): Promise<void> {
+  console.log('Cache-aside is ioredis GET and JSON.parse with auto-pipelining.');
+  for (const size of Object.keys(SHAPES) as Size[]) await compareHits(ENTRANTS, size, options);
+}
+
+export async function compareHits(
+  entrants: Entrant[],
+  size: Size,
+  { redisUrl, rounds }: BenchOptions,
+): Promise<void> {
+  console.log(`Hits per second over ${KEYS} keys of ${size}, each contender in its own process.`);
+  const subjects = await pMap(entrants, (entrant) => prepare(entrant, redisUrl, size), { concurrency: 1 });
+  await compareInRounds(subjects, rounds, async ({ api }) => ({
+    [`${IN_FLIGHT} in flight`]: await api.hitsPerSecond(IN_FLIGHT, SAMPLE_MS),
+    'One at a time': await api.hitsPerSecond(1, SAMPLE_MS),
+  }));
+  await Promise.all(subjects.map((subject) => subject.stop()));
 }
 
 /** Starts a reader whose keys are all cached and whose code is warm. Workers are gone by then. */

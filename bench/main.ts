@@ -4,8 +4,10 @@ import { withPrivateRedis } from '../scripts/load/private-redis.js';
 import { cold } from './cold.js';
 import { fleet } from './fleet.js';
 import { hits } from './hits.js';
+import { local } from './local.js';
+import { tags } from './tags.js';
 
-const BENCHMARKS = { fleet, cold, hits };
+const BENCHMARKS = { fleet, cold, hits, local, tags };
 
 function parseRounds(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);

@@ -2,6 +2,6 @@ import { defineHandler } from 'forewarm/worker';
 import type { Load, Settings } from '../contender.js';
 import { productKey } from './forewarm-key.js';
 
-export function workerOptions({ prefix, ttlMs }: Settings, load: Load) {
-  return { prefix, handlers: [defineHandler(productKey(ttlMs), { load: ({ id }) => load(id) })] };
+export function workerOptions({ prefix, ttlMs }: Settings, load: Load, tags?: () => string[]) {
+  return { prefix, handlers: [defineHandler(productKey(ttlMs, tags), { load: ({ id }) => load(id) })] };
 }

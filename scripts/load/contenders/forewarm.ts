@@ -2,19 +2,23 @@ import { createReader } from 'forewarm';
 import type { Contender } from '../contender.js';
 import { productKey } from './forewarm-key.js';
 
-export default {
-  async openReader({ redisUrl, prefix, ttlMs }) {
-    const product = productKey(ttlMs);
-    const reader = createReader({ redis: redisUrl, prefix });
-    return { read: (id) => reader.getEntry(product, { id }), close: () => reader.close() };
-  },
+export function forewarm(tags?: () => string[]): Contender {
+  return {
+    async openReader({ redisUrl, prefix, ttlMs }) {
+      const product = productKey(ttlMs, tags);
+      const reader = createReader({ redis: redisUrl, prefix });
+      return { read: (id) => reader.getEntry(product, { id }), close: () => reader.close() };
+    },
 
-  async openWorker(settings, load) {
-    // Imported here, so that reader processes load no worker code, as in an application.
-    const { createWorker } = await import('forewarm/worker');
-    const { workerOptions } = await import('./forewarm-worker.js');
-    const worker = createWorker({ redis: settings.redisUrl, ...workerOptions(settings, load) });
-    await worker.start();
-    return { close: () => worker.stop() };
-  },
-} satisfies Contender;
+    async openWorker(settings, load) {
+      // Imported here, so that reader processes load no worker code, as in an application.
+      const { createWorker } = await import('forewarm/worker');
+      const { workerOptions } = await import('./forewarm-worker.js');
+      const worker = createWorker({ redis: settings.redisUrl, ...workerOptions(settings, load, tags) });
+      await worker.start();
+      return { close: () => worker.stop() };
+    },
+  };
+}
+
+export default forewarm();
