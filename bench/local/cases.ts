@@ -10,11 +10,14 @@ export interface Case {
   twoFields: boolean;
 }
 
-const plain = SHAPES['200 B'].make;
+// Cloned, as if they came from a driver. V8 can give each object that a spread made a shape of its own,
+// which slows the contenders that keep the very object they are given.
+const plain = (id: number): Product => structuredClone(SHAPES['200 B'].make(id));
+const dated = (id: number): Product => structuredClone({ ...plain(id), addedAt: new Date(id) });
 
 export const CASES = {
   'a plain value': { make: plain, twoFields: false },
-  'a value with a Date': { make: (id) => ({ ...plain(id), addedAt: new Date(id) }), twoFields: false },
+  'a value with a Date': { make: dated, twoFields: false },
   'a two-field key': { make: plain, twoFields: true },
 } satisfies Record<string, Case>;
 

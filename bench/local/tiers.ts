@@ -21,6 +21,12 @@ const map: Open = async (subject, ids) => {
   return async (id) => values.get(keyOf(id));
 };
 
+/** The limit for a cache that spells no key. */
+const mapById: Open = async (subject, ids) => {
+  const values = new Map(ids.map((id) => [id, subject.make(id)]));
+  return async (id) => values.get(id);
+};
+
 /** Its manual names the FIFO caches as the fastest, and `getInMemoryOnly` as the way to save the promise. */
 function layeredLoader(cacheType: 'fifo-map' | 'fifo-object', through: 'get' | 'getInMemoryOnly'): Open {
   return async (subject, ids, { ttlMs }) => {
@@ -50,7 +56,8 @@ const forewarm: Open = async ({ make, twoFields }, ids, { redisUrl, prefix, ttlM
 };
 
 export const TIERS = {
-  'Awaited Map': map,
+  'Map by id': mapById,
+  'Map by key': map,
   'fifo-map, get': layeredLoader('fifo-map', 'get'),
   'fifo-object, get': layeredLoader('fifo-object', 'get'),
   'fifo-map, sync': layeredLoader('fifo-map', 'getInMemoryOnly'),
