@@ -1,0 +1,22 @@
+import { pino } from 'pino';
+import type { Prepared } from '../core/draft.js';
+import { unpackParams } from '../core/params.js';
+import { OriginCall, type Task } from '../load/call.js';
+import type { Loader } from '../load/handler.js';
+import { abortable } from '../reader/read-options.js';
+
+const silent = pino({ level: 'silent' }, { write: () => {} });
+
+/** Runs a handler as a worker does. Rejects with what its readers would get, or with the signal's reason. */
+export async function callHandler(handler: Loader, task: Task, signal?: AbortSignal): Promise<Prepared> {
+  signal?.throwIfAborted();
+  // As in a job, so that the handler never holds the caller's own objects.
+  const params = unpackParams(handler.key.naming.pack(task.params));
+  const call = new OriginCall(handler, [{ ...task, params }], silent);
+  const [result] = await abortable(call.results, signal).catch((reason) => {
+    call.cancel('the load was aborted');
+    throw reason;
+  });
+  if (result?.kind === 'loaded') return result;
+  throw result?.kind === 'failed' ? result.error : signal?.reason;
+}
