@@ -1,0 +1,113 @@
+import { Fences } from './fences.js';
+import type { Answer, HistoryRecord, Limits, Read, Violation, Write } from './records.js';
+import { checkSettling } from './settling.js';
+import { SingleFlight } from './single-flight.js';
+import { type Source, Sources } from './sources.js';
+
+/** Redis rounds write times to a millisecond, and readers round again. */
+const ROUNDING_MS = 2;
+/** Sources outlive their entries by this much, so that a report can show the one that was served too late. */
+const HINDSIGHT_MS = 2000;
+
+interface Step {
+  readonly at: number;
+  run(): void;
+}
+
+/**
+ * Checks a history as it arrives, in any order, by replaying it along the clock. It keeps only the part
+ * that is not yet replayed, the sources that are young enough to be served, and a little per key and tag.
+ */
+export class Checker {
+  readonly #limits: Limits;
+  readonly #report: (violation: Violation) => void;
+  readonly #flights: SingleFlight;
+  readonly #sources = new Sources();
+  /** By how long after their end the writes in them take effect: 0, and each `local`. */
+  readonly #fencesByLag = new Map<number, Fences>();
+  readonly #fencesByProcess = new Map<string, Fences>();
+  #steps: (Step & { readonly needs?: number })[] = [];
+
+  constructor(limits: Limits, report: (violation: Violation) => void) {
+    this.#limits = limits;
+    this.#report = report;
+    this.#flights = new SingleFlight(report);
+    for (const { local } of Object.values(limits)) this.#fencesByLag.set(local, new Fences());
+  }
+
+  get excusedOverlaps(): number {
+    return this.#flights.excused;
+  }
+
+  add(record: HistoryRecord): void {
+    const at = record.began;
+    if (record.type === 'lease-loss') {
+      this.#steps.push({ at, run: () => this.#flights.leasesLost(record) });
+      return;
+    }
+    if (record.type === 'load') {
+      this.#sources.add(record);
+      this.#steps.push({ at, run: () => this.#flights.began(record) });
+      return;
+    }
+    const late = checkSettling(record);
+    if (late) this.#report(late);
+    if (record.type === 'write') this.#addWrite(record);
+    else this.#steps.push({ at, needs: record.ended, run: () => this.#checkRead(record) });
+  }
+
+  /** The caller promises that every record which began before `horizon` has been added. */
+  advance(horizon: number): void {
+    const steps = this.#steps.sort((a, b) => a.at - b.at);
+    // A read may return what was loaded while it waited, so it holds the replay until its end is covered.
+    const held = steps.findIndex(({ at, needs = at }) => needs >= horizon);
+    this.#steps = held === -1 ? [] : steps.splice(held);
+    for (const step of steps) step.run();
+
+    const longestAge = Math.max(...Object.values(this.#limits).map(({ maxAge }) => maxAge));
+    const replayedTo = Math.min(horizon, this.#steps[0]?.at ?? horizon);
+    this.#sources.forgetStoredBefore(replayedTo - longestAge - HINDSIGHT_MS);
+  }
+
+  #addWrite(write: Write): void {
+    this.#sources.add(write);
+    const { scope, process, ended } = write;
+    if (scope === undefined || write.failure) return;
+    const own = this.#fencesByProcess.get(process) ?? new Fences();
+    this.#fencesByProcess.set(process, own);
+    for (const [lag, fences] of [[0, own] as const, ...this.#fencesByLag]) {
+      this.#steps.push({ at: ended + lag, run: () => fences.raise(scope, write) });
+    }
+  }
+
+  #checkRead(read: Read): void {
+    for (const answer of read.answers) {
+      const sources = this.#sources.of(answer).filter(({ record }) => record.began < read.ended);
+      const newest = sources.at(-1);
+      if (newest?.record.type === 'load' && answer.value !== null) this.#flights.served(newest.record);
+      if (sources.findLast((source) => this.#objection(read, source) === undefined)) continue;
+      this.#report((newest && this.#objection(read, newest)) ?? unexplained(read, answer));
+    }
+  }
+
+  /** Guarantees 3 and 4. */
+  #objection(read: Read, { offer, record, beatenAfter, storedBy }: Source): Violation | undefined {
+    const limits = this.#limits[offer.pattern];
+    if (limits === undefined) throw new Error(`No limits were given for ${offer.pattern}`);
+    const write =
+      this.#fencesByLag.get(limits.local)?.after(beatenAfter, offer) ??
+      this.#fencesByProcess.get(read.process)?.after(beatenAfter, offer);
+    if (write) {
+      return { guarantee: 3, problem: 'An invalidated value was served', records: [record, write, read] };
+    }
+    if (read.began - storedBy > limits.maxAge + ROUNDING_MS) {
+      return { guarantee: 4, problem: 'A value was served past its greatest age', records: [record, read] };
+    }
+    return undefined;
+  }
+}
+
+function unexplained(read: Read, { value }: Answer): Violation {
+  const problem = `No recent load or set of this key and version gave ${value ?? '"absent"'}`;
+  return { guarantee: 4, problem, records: [read] };
+}
