@@ -1,0 +1,70 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createReader, ForewarmError, type Reader } from 'forewarm';
+import { pino } from 'pino';
+import { Random } from 'random';
+import type { Answer, Call } from '../checker/records.js';
+import { isLull } from './catalog.js';
+import { now } from './journal.js';
+import type { Stage } from './member.js';
+import { drawRead, drawWrite, type Operation, REDIS_TIMEOUT_MS } from './operations.js';
+
+/** Readers write a little too: a process's own local copies must not lag at all. */
+const HABITS = {
+  reader: { callers: 192, writeShare: 0.002, pauseMs: 0 },
+  writer: { callers: 4, writeShare: 0.7, pauseMs: 40 },
+};
+/** A call this far past its limit is recorded as never settling. */
+const ABANDON_MS = 5000;
+
+/** Starts callers that each make one random call after another. */
+export function startCalls({ name, role, seed, connection, journal }: Stage): () => Promise<void> {
+  const { callers, writeShare, pauseMs } = HABITS[role as keyof typeof HABITS];
+  const logger = pino({ level: 'silent' });
+  const reader = createReader({ ...connection, logger, redisTimeout: `${REDIS_TIMEOUT_MS}ms` });
+  let running = true;
+
+  async function keepCalling(random: Random): Promise<void> {
+    while (running) {
+      const writes = random.float() < writeShare && !isLull(now());
+      const operation = writes ? drawWrite(random, name) : drawRead(random);
+      await journal.record((began) => perform(reader, operation, name, began));
+      // A caller whose calls all fail at once must still let the event loop turn.
+      if (pauseMs > 0 || random.float() < 0.01) await sleep(random.float(0, pauseMs));
+    }
+  }
+
+  const calling = Array.from({ length: callers }, (_, index) =>
+    keepCalling(new Random(`${seed} ${name} ${index}`)),
+  );
+  return async () => {
+    running = false;
+    await Promise.all(calling);
+    await reader.close();
+  };
+}
+
+function perform(reader: Reader, { run, ...call }: Operation, process: string, began: number): Promise<Call> {
+  return new Promise((resolve) => {
+    function end(answers: Answer[] | undefined, failure?: Call['failure']): void {
+      const outcome = { process, began, ended: now(), failure };
+      clearTimeout(timer);
+      resolve(
+        call.type === 'read' ? { ...call, ...outcome, answers: answers ?? [] } : { ...call, ...outcome },
+      );
+    }
+    const timer = setTimeout(
+      () => end([], { kind: 'unsettled', detail: 'abandoned' }),
+      call.limit + ABANDON_MS,
+    );
+    run(reader).then(
+      (answers) => end(answers as Answer[] | undefined),
+      (error) =>
+        end(
+          [],
+          error instanceof ForewarmError
+            ? { kind: 'coded', detail: error.code }
+            : { kind: 'uncoded', detail: String(error) },
+        ),
+    );
+  });
+}

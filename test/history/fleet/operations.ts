@@ -1,0 +1,83 @@
+import type { Reader } from 'forewarm';
+import type { Random } from 'random';
+import { type Answer, type Slot, scopes, type Write } from '../checker/records.js';
+import { drawId, drawTag, drawValue, keyOf, patterns, type Value, VERSIONS, WAIT_MS } from './catalog.js';
+
+export const REDIS_TIMEOUT_MS = 1000;
+const LIMIT = WAIT_MS + REDIS_TIMEOUT_MS;
+/** These calls bound each step, not the whole. With so few keys they take a handful of steps. */
+const BULK_LIMIT = 10 * REDIS_TIMEOUT_MS;
+
+export type Operation = { readonly method: string; readonly limit: number } & (
+  | { readonly type: 'read'; run(reader: Reader): Promise<Answer[]> }
+  | (Pick<Write, 'type' | 'scope' | 'offer'> & { run(reader: Reader): Promise<void> })
+);
+
+function drawSlot(random: Random): Slot {
+  const pattern = random.choice(patterns) as string;
+  return { pattern, version: random.choice(VERSIONS) as number, id: drawId(random) };
+}
+
+function answer(slot: Slot, value: unknown): Answer {
+  return { ...slot, value: value === undefined ? null : (value as Value).name };
+}
+
+export function drawRead(random: Random): Operation {
+  const slot = drawSlot(random);
+  const key = keyOf(slot);
+  const params = { id: slot.id };
+  const draw = random.float();
+  if (draw < 0.35) {
+    const run = async (reader: Reader) => [answer(slot, await reader.get(key, params))];
+    return { type: 'read', method: 'get', limit: LIMIT, run };
+  }
+  if (draw < 0.4) {
+    const list = [params, { id: drawId(random) }, { id: drawId(random) }];
+    const run = async (reader: Reader) => {
+      const values = await reader.getMany(key, list);
+      return list.map(({ id }, index) => answer({ ...slot, id }, values[index]));
+    };
+    return { type: 'read', method: 'getMany', limit: LIMIT, run };
+  }
+  const waits = draw < 0.6;
+  const run = async (reader: Reader) => {
+    const { status, value } = await reader.getEntry(key, params, waits ? undefined : { wait: 0 });
+    return status === 'miss' ? [] : [answer(slot, value)];
+  };
+  return waits
+    ? { type: 'read', method: 'getEntry', limit: LIMIT, run }
+    : { type: 'read', method: 'getEntry, wait 0', limit: REDIS_TIMEOUT_MS, run };
+}
+
+export function drawWrite(random: Random, process: string): Operation {
+  const slot = drawSlot(random);
+  const key = keyOf(slot);
+  const params = { id: slot.id };
+  const single = { type: 'write', limit: LIMIT } as const;
+  const bulk = { type: 'write', limit: BULK_LIMIT } as const;
+  const scope = scopes.key(slot);
+  const draw = random.float();
+  if (draw < 0.4) {
+    const { value, offer } = drawValue(random, process, slot);
+    return { ...single, method: 'set', scope, offer, run: (reader) => reader.set(key, params, value) };
+  }
+  if (draw < 0.7) {
+    return { ...single, method: 'invalidate', scope, run: (reader) => reader.invalidate(key, params) };
+  }
+  if (draw < 0.9) return { ...single, method: 'refresh', run: (reader) => reader.refresh(key, params) };
+  if (draw < 0.98) {
+    const tag = drawTag(random);
+    return {
+      ...bulk,
+      method: 'invalidateTag',
+      scope: scopes.tag(tag),
+      run: (reader) => reader.invalidateTag(tag),
+    };
+  }
+  return {
+    ...bulk,
+    method: 'invalidateAll',
+    scope: scopes.all(slot.pattern),
+    run: (reader) => reader.invalidateAll(key),
+  };
+}
