@@ -70,8 +70,10 @@ export class Writes {
     const next = draft(definition, prepared, 0, position.epoch);
     if (next.keepMs === 0) return this.entries.invalidate(entryKey);
     // The intent comes first: an `invalidateTag` that finds this key in the index must be able to stop it.
-    const intent = await this.entries.intend(entryKey, position.epoch);
-    const keepInIndex = next.keepMs + Math.max(0, this.connections.cache.timeout - JOIN_MARGIN_MS);
+    const withinMs = Math.max(this.timeAllowed(definition), JOIN_MARGIN_MS);
+    const intent = await this.entries.intend(entryKey, position.epoch, withinMs);
+    // A write that is held up may land as late as its intent lasts, and must not outlive its place in the index.
+    const keepInIndex = next.keepMs + withinMs - JOIN_MARGIN_MS;
     if (tags.length > 0 && !(await this.tags.join(position, entryKey, keepInIndex, tags))) {
       return this.entries.invalidate(entryKey);
     }
@@ -100,9 +102,13 @@ export class Writes {
     return call.finally(() => this.inFlight.delete(call));
   }
 
+  private timeAllowed({ policy }: Definition): number {
+    return policy.wait + this.connections.cache.timeout;
+  }
+
   /** Several steps, each within its own timeout, may still add up to more than a call may take. */
-  private async inTime({ policy }: Definition, steps: Promise<unknown>): Promise<void> {
-    if (!(await settlesWithin(steps, policy.wait + this.connections.cache.timeout))) {
+  private async inTime(definition: Definition, steps: Promise<unknown>): Promise<void> {
+    if (!(await settlesWithin(steps, this.timeAllowed(definition)))) {
       throw unavailable('it answers too slowly');
     }
     await steps;

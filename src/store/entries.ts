@@ -42,11 +42,11 @@ export class Entries {
 
   /**
    * Announces a `set`, and gives the intent that `set` needs. In two steps, a write that timed out and
-   * arrives late cannot undo an invalidation that came after it.
+   * arrives late cannot undo an invalidation that came after it. The intent lapses after `withinMs`.
    */
-  async intend(entryKey: string, epoch: number): Promise<string> {
+  async intend(entryKey: string, epoch: number, withinMs: number): Promise<string> {
     const intent = `${epoch} ${this.tokens.next()}`;
-    await this.scripts.intend.add({ keys: [markKey(entryKey)], args: [intent] });
+    await this.scripts.intend.add({ keys: [markKey(entryKey)], args: [intent, withinMs] });
     return intent;
   }
 

@@ -1,0 +1,8 @@
+import { Names } from '../../src/store/names.js';
+import type { Rig } from './rig.js';
+
+/** The Redis keys of a test's tag index. */
+export function tagIndex(rig: Rig) {
+  const [meta = '', members = '', expiry = '', stamps = ''] = new Names(rig.prefix).tags;
+  return { meta, members, expiry, stamps };
+}
