@@ -7,7 +7,7 @@
 --   Returns { 'granted' | 'fresh' | 'busy' | 'backoff' | 'unwanted', now, 1 if it was just invalidated }
 --@include each
 --@include entry
---@include state
+--@include invalidate
 
 return each(3, function(k, a)
   local key, token = KEYS[k + 2], ARGV[a + 1]
@@ -29,6 +29,7 @@ return each(3, function(k, a)
     redis.call('HSET', key, 'token', token, 'until', now + ARGV[a + 2], 'epoch', ARGV[a + 6])
     redis.call('PEXPIRE', key, ARGV[a + 3])
   end
-  local invalidated = dirty or (not flags and redis.call('EXISTS', KEYS[k + 3]) == 1)
+  -- A `set` leaves a mark and a dirty lease too, but it replaced the value, which is no reason to load.
+  local invalidated = not flags and (dirty or redis.pcall('GET', KEYS[k + 3]) == INVALIDATED)
   return { 'granted', now, invalidated and 1 or 0 }
 end)
