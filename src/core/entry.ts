@@ -79,6 +79,11 @@ export function stampOf(raw: Buffer | null): number {
   return raw === null || raw.length < HEADER_BYTES ? 0 : uint24(raw, 2) * 0x1000000 + uint24(raw, 5);
 }
 
+/** The epoch of the tag index that a readable entry joined; 0 if it has no tags. */
+export function epochOf(raw: Buffer): number {
+  return (raw[1] as number) & TAGGED ? raw.readUInt32BE(HEADER_BYTES) : 0;
+}
+
 function uint24(raw: Buffer, at: number): number {
   return ((raw[at] as number) << 16) | ((raw[at + 1] as number) << 8) | (raw[at + 2] as number);
 }

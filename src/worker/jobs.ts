@@ -1,4 +1,4 @@
-import { readHeader } from '../core/entry.js';
+import { epochOf, readHeader } from '../core/entry.js';
 import { messageOf } from '../core/errors.js';
 import type { LoadOutcome } from '../core/events.js';
 import { deltaOf } from '../core/freshness.js';
@@ -119,7 +119,7 @@ export class Jobs {
         name,
         params,
         reason: invalidated ? 'invalidated' : reason,
-        previous: () => this.previous(handler, entryKey),
+        previous: () => this.previous(handler, entryKey, position),
         entryKey,
         token,
         position,
@@ -133,9 +133,11 @@ export class Jobs {
     return verdict;
   }
 
-  private async previous({ key }: Loader, entryKey: string): Promise<unknown> {
+  private async previous({ key }: Loader, entryKey: string, { epoch }: TagPosition): Promise<unknown> {
     const raw = await this.options.leases.entry(entryKey);
     const header = raw && readHeader(raw);
+    // `invalidateTag` cannot trace an entry of a lost index to this load, which might store its value again.
+    if (header && epochOf(raw) !== 0 && epochOf(raw) !== epoch) return undefined;
     try {
       return header && !header.absent ? key.values.decode(raw, header.bodyOffset) : undefined;
     } catch {
