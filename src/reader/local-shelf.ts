@@ -82,6 +82,8 @@ export class LocalShelf {
   private aliasOf(input: unknown): unknown {
     if (input === undefined) return ONLY;
     if (typeof input !== 'object' || input === null || this.field === undefined) return undefined;
+    // A class may hold more params in getters, which a schema reads and this loop does not see.
+    if (input.constructor !== Object) return undefined;
     for (const field in input) if (field !== this.field) return undefined;
     const value = (input as Record<string, unknown>)[this.field];
     return typeof value === 'object' || typeof value === 'function' ? undefined : value;
