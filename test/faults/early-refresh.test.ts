@@ -51,29 +51,45 @@ describe.for([1, 100, 5000])('with a load of %i ms', (delta) => {
     }
   });
 
-  test('seeded reads from Redis trigger as the formula says', async ({ rig }) => {
-    const [KEYS, TTL, BETA, LEAD] = [1000, 4 * MINUTE, 5, 24_000];
-    const film = defineKey('film:{id}', { ttl: `${TTL}ms`, beta: BETA, jitter: 0 });
-    await fill(rig, film, 'value', { id: 'model' });
-    await ageEntry(rig, TTL - LEAD);
-    const [model = ''] = await entryNames(rig);
-    const entry = (await rig.redis.getBuffer(model)) as Buffer;
-    entry.writeUIntBE(delta, 13, 3);
-    const ids = Array.from({ length: KEYS }, (_, id) => ({ id: `${id}` }));
-    await rig.redis.mset(new Map(ids.map(({ id }) => [model.replace('model', id), entry])));
-    const random = vi.spyOn(Math, 'random').mockImplementation(seeded(1927));
-    rig.onClose(() => random.mockRestore());
+  test.for(['Redis', 'the local tier'])(
+    'seeded reads from %s trigger as the formula says',
+    async (source, { rig }) => {
+      const [KEYS, TTL, BETA, LEAD] = [1000, 4 * MINUTE, 5, 24_000];
+      const film = defineKey('film:{id}', {
+        ttl: `${TTL}ms`,
+        beta: BETA,
+        jitter: 0,
+        local: source === 'Redis' ? 0 : '1m',
+      });
+      await fill(rig, film, 'value', { id: 'model' });
+      await ageEntry(rig, TTL - LEAD);
+      const [model = ''] = await entryNames(rig);
+      const entry = (await rig.redis.getBuffer(model)) as Buffer;
+      entry.writeUIntBE(delta, 13, 3);
+      const ids = Array.from({ length: KEYS }, (_, id) => ({ id: `${id}` }));
+      await rig.redis.mset(new Map(ids.map(({ id }) => [model.replace('model', id), entry])));
+      // A draw of 1 never triggers.
+      const random = vi.spyOn(Math, 'random').mockReturnValue(1);
+      rig.onClose(() => random.mockRestore());
+      const reader = rig.reader();
+      if (source !== 'Redis') {
+        await reader.getMany(film, ids);
+        await rig.redis.del(await entryNames(rig));
+        rig.events.all.length = 0;
+      }
+      random.mockImplementation(seeded(1927));
 
-    await rig.reader().getMany(film, ids);
+      await reader.getMany(film, ids);
 
-    let expected = 0;
-    for (const event of rig.events.all) {
-      if (event.type === 'read') expected += expectedRate(TTL, BETA, delta, TTL - (event.ageMs ?? 0));
-    }
-    const asks = rig.events.all.filter((event) => event.type === 'ask' && event.reason === 'early');
-    expect(expected).toBeGreaterThan(KEYS / 3);
-    expect(Math.abs(asks.length - expected)).toBeLessThan(4 * Math.sqrt(KEYS / 4));
-  });
+      let expected = 0;
+      for (const event of rig.events.all) {
+        if (event.type === 'read') expected += expectedRate(TTL, BETA, delta, TTL - (event.ageMs ?? 0));
+      }
+      const asks = rig.events.all.filter((event) => event.type === 'ask' && event.reason === 'early');
+      expect(expected).toBeGreaterThan(KEYS / 3);
+      expect(Math.abs(asks.length - expected)).toBeLessThan(4 * Math.sqrt(KEYS / 4));
+    },
+  );
 });
 
 test('a backlog raises delta by at most a twentieth of the TTL', () => {
