@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { gate } from './gate.js';
 
 /** A loopback TCP proxy in front of a test's Redis, for breaking the network for real. */
 export interface TcpProxy {
@@ -7,6 +8,8 @@ export interface TcpProxy {
   readonly url: string;
   /** Holds each reply back this long, keeping their order. */
   delay(ms: number): void;
+  /** Holds replies back until the function that it returns is called. */
+  hold(): () => void;
   /** Keeps connections open, accepts new ones, and drops every byte. */
   blackhole(): void;
   /** Resets every connection, and new ones as they come. */
@@ -23,8 +26,9 @@ export async function startProxy(targetUrl: string): Promise<TcpProxy> {
   const lostBytes = new Set<Socket>();
   let mode: 'forward' | 'blackhole' | 'cut' = 'forward';
   let replyDelayMs = 0;
+  let held: Promise<void> | undefined;
 
-  function forward(from: Socket, to: Socket, delayMs: () => number): void {
+  function forward(from: Socket, to: Socket, holdUp: () => Promise<unknown> | undefined): void {
     let written: Promise<unknown> = Promise.resolve();
     sockets.add(from);
     from.setNoDelay(true);
@@ -33,7 +37,7 @@ export async function startProxy(targetUrl: string): Promise<TcpProxy> {
         lostBytes.add(from);
         return;
       }
-      const due = delayMs() > 0 ? new Promise((done) => setTimeout(done, delayMs())) : undefined;
+      const due = holdUp();
       written = written.then(() => due).then(() => to.write(chunk));
     });
     from.on('error', () => to.destroy());
@@ -54,8 +58,10 @@ export async function startProxy(targetUrl: string): Promise<TcpProxy> {
       return;
     }
     const upstream = connect(targetPort, '127.0.0.1');
-    forward(client, upstream, () => 0);
-    forward(upstream, client, () => replyDelayMs);
+    forward(client, upstream, () => undefined);
+    forward(upstream, client, () =>
+      replyDelayMs > 0 ? new Promise((done) => setTimeout(done, replyDelayMs)) : held,
+    );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   url.port = String((server.address() as AddressInfo).port);
@@ -64,6 +70,11 @@ export async function startProxy(targetUrl: string): Promise<TcpProxy> {
     url: url.href,
     delay(ms) {
       replyDelayMs = ms;
+    },
+    hold() {
+      const { opened, open } = gate();
+      held = opened;
+      return open;
     },
     blackhole() {
       mode = 'blackhole';
