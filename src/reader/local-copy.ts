@@ -1,7 +1,7 @@
 import { type Header, readHeader } from '../core/entry.js';
-import { freezeDeep } from '../core/freeze.js';
 import { freshUntil, maxLead } from '../core/freshness.js';
 import type { Definition } from '../core/key.js';
+import { freezeOrCopy } from '../core/sharing.js';
 import type { ReadTiming } from '../store/reads.js';
 
 /** A copy that is read in the last part of its life is renewed in the background. */
@@ -29,12 +29,12 @@ export class LocalCopy {
   offset = 0;
   raw = EMPTY;
   bytes = 0;
-  /** The param by which it can be found without validating it and spelling the key again. */
-  alias: unknown = undefined;
+  /** The params by which it can be found without validating them and spelling the key again. */
+  alias: unknown[] | undefined = undefined;
   readonly name: string;
   readonly definition: Definition;
   private value: unknown = undefined;
-  private bodyOffset = 0;
+  private copier: (() => unknown) | undefined = undefined;
   private readAt = -Infinity;
   private dueFrom = -Infinity;
 
@@ -73,7 +73,16 @@ export class LocalCopy {
 
   /** The frozen value, or a copy of the caller's own. */
   read(): unknown {
-    return this.shared ? this.value : this.definition.values.decode(this.raw, this.bodyOffset);
+    return this.copier ? this.copier() : this.value;
+  }
+
+  /** Async, so that a codec which throws rejects. */
+  async own(): Promise<unknown> {
+    return this.read();
+  }
+
+  private decoder({ bodyOffset }: Header): () => unknown {
+    return () => this.definition.values.decode(this.raw, bodyOffset);
   }
 
   private replace(raw: Buffer, header: Header): boolean {
@@ -84,13 +93,13 @@ export class LocalCopy {
     } catch {
       return false;
     }
-    const sharable = header.absent || (!values.hasCodec && freezeDeep(value));
-    this.value = sharable ? value : undefined;
-    this.shared = sharable ? Promise.resolve(value) : undefined;
+    // What a codec makes is of the user's own classes, which only the codec can copy.
+    this.copier = values.hasCodec && !header.absent ? this.decoder(header) : freezeOrCopy(value);
+    this.value = this.copier ? undefined : value;
+    this.shared = this.copier ? undefined : Promise.resolve(value);
     // Not a view, or a slice of the pool: either would keep far more memory alive than is counted.
     this.raw = Buffer.allocUnsafeSlow(raw.length);
     raw.copy(this.raw);
-    this.bodyOffset = header.bodyOffset;
     this.bytes = raw.length * HEAP_PER_BYTE + 2 * this.name.length + HEAP_PER_COPY;
     return true;
   }

@@ -1,34 +1,32 @@
+// The global `performance` is a getter, which costs as much as reading the clock.
+import { performance } from 'node:perf_hooks';
 import type { Definition } from '../core/key.js';
 import type { EntryReads, ReadTiming } from '../store/reads.js';
+import { Aliases } from './aliases.js';
 import { LocalCopy } from './local-copy.js';
 import type { LocalTier } from './local-tier.js';
-
-/** The alias of the one key of a pattern without fields. */
-const ONLY = Symbol('only');
 
 /** The local copies of one key definition. */
 export class LocalShelf {
   readonly definition: Definition;
   private readonly byName = new Map<string, LocalCopy>();
-  private readonly byAlias = new Map<unknown, LocalCopy>();
-  private readonly field: string | undefined;
+  private readonly aliases: Aliases<LocalCopy>;
   private readonly tier: LocalTier;
   private readonly reads: EntryReads;
 
   constructor(definition: Definition, tier: LocalTier, reads: EntryReads) {
-    const { placeholders } = definition.syntax;
     this.definition = definition;
-    this.field = placeholders.length === 1 ? placeholders[0]?.field : undefined;
+    this.aliases = new Aliases(definition.syntax);
     this.tier = tier;
     this.reads = reads;
   }
 
-  /** The whole of most local hits: a lookup by the bare param, and a look at the clock. */
+  /** The whole of most local hits: a lookup by the bare params, and a look at the clock. */
   quickHit(input: unknown): Promise<unknown> | undefined {
-    const copy = this.byAlias.get(this.aliasOf(input));
+    const copy = this.aliases.find(input);
     if (copy === undefined || performance.now() >= copy.quietUntil) return undefined;
     copy.used = true;
-    return copy.shared ?? new Promise((resolve) => resolve(copy.read()));
+    return copy.shared ?? copy.own();
   }
 
   /** The key's copy, which is empty if there was none. `input` must have passed validation. */
@@ -39,10 +37,7 @@ export class LocalShelf {
       if (this.byName.size === 0) this.tier.enlist(this);
       this.byName.set(name, copy);
     }
-    if (copy.alias === undefined) {
-      copy.alias = this.aliasOf(input);
-      if (copy.alias !== undefined) this.byAlias.set(copy.alias, copy);
-    }
+    copy.alias ??= this.aliases.add(input, copy);
     return copy;
   }
 
@@ -67,7 +62,7 @@ export class LocalShelf {
   remove(copy: LocalCopy): void {
     if (this.byName.get(copy.name) !== copy) return;
     this.byName.delete(copy.name);
-    if (this.byAlias.get(copy.alias) === copy) this.byAlias.delete(copy.alias);
+    if (copy.alias !== undefined) this.aliases.remove(copy.alias);
     this.tier.removed(copy);
     if (this.byName.size === 0) this.tier.delist(this);
   }
@@ -76,16 +71,5 @@ export class LocalShelf {
   purge(name: string | undefined): void {
     const copies = name === undefined ? this.byName.values() : [this.byName.get(name)];
     for (const copy of copies) if (copy !== undefined) this.remove(copy);
-  }
-
-  /** A schema gives equal output for equal input, so params that are one primitive need validating only once. */
-  private aliasOf(input: unknown): unknown {
-    if (input === undefined) return ONLY;
-    if (typeof input !== 'object' || input === null || this.field === undefined) return undefined;
-    // A class may hold more params in getters, which a schema reads and this loop does not see.
-    if (input.constructor !== Object) return undefined;
-    for (const field in input) if (field !== this.field) return undefined;
-    const value = (input as Record<string, unknown>)[this.field];
-    return typeof value === 'object' || typeof value === 'function' ? undefined : value;
   }
 }

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { type Header, readHeader, stampOf } from '../core/entry.js';
 import type { ForewarmError } from '../core/errors.js';
 import type { ReadStatus } from '../core/events.js';

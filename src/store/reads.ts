@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import type { ForewarmError } from '../core/errors.js';
 import type { Client } from './address.js';
 import { RedisClock } from './clock.js';
