@@ -17,6 +17,8 @@ export interface Delivery {
 export type JobResult =
   | { readonly kind: 'done'; readonly summary: string }
   | { readonly kind: 'failed'; readonly message: string }
+  /** To another worker, at once. */
+  | { readonly kind: 'pass' }
   /** Back to the queue: at the front with a delay of 0. */
   | { readonly kind: 'later'; readonly delayMs: number };
 
@@ -24,6 +26,7 @@ export type Processor = (delivery: Delivery) => Promise<JobResult>;
 
 const BLOCK_SECONDS = 1;
 const RETRY_MS = 250;
+const HEAD_START_MS = 10;
 
 /** BullMQ's workers need a connection that queues commands through an outage, and never gives up. */
 export function connectConsumers(address: Address, timeout: number): Client {
@@ -127,6 +130,13 @@ async function deliver(job: Job, token: string | undefined, process: Processor):
   });
   if (result.kind === 'done') return result.summary;
   if (result.kind === 'failed') throw new UnrecoverableError(result.message);
+  if (result.kind === 'pass') {
+    // Not `moveToWait`, which wakes nobody for a job with a priority.
+    await job.moveToDelayed(Date.now(), token);
+    // This slot fetches as soon as it is free, and would beat the worker that was just woken.
+    await sleep(HEAD_START_MS);
+    throw new DelayedError();
+  }
   if (result.delayMs === 0) {
     await job.moveToWait(token);
     throw new WaitingError();

@@ -1,14 +1,15 @@
 import type { Delivery, JobResult } from '../queue/consumer.js';
 import type { Fleet } from '../store/fleet.js';
 
+const STARTS_PER_PAUSE = 32;
 const WHILE_SERVED_MS = 25;
 const WHILE_UNSERVED_MS = 1000;
 const KEEP_UNSERVED_MS = 60_000;
 
 /**
- * What to do with a job that this worker has no handler for, as happens during a rolling deploy. It goes
- * back after a pause: a short one if another worker has the handler. If none has for a minute, it is
- * dropped, and readers that still want the key ask again.
+ * What to do with a job that this worker has no handler for, as happens during a rolling deploy. If another
+ * worker has the handler it is passed on, with a short pause now and then; if none has, after a long pause.
+ * After a minute of that it is dropped, and readers that still want the key ask again.
  */
 export async function handBack(
   fleet: Fleet,
@@ -17,6 +18,9 @@ export async function handBack(
   ageMs: number,
 ): Promise<JobResult> {
   if (await fleet.serves(pattern, version)) {
+    // A delayed job tends to return to the worker that delayed it. One that is passed on wakes the
+    // worker that has been idle longest, so it goes round them all.
+    if (starts % STARTS_PER_PAUSE !== 0) return { kind: 'pass' };
     return { kind: 'later', delayMs: Math.min(WHILE_SERVED_MS * Math.ceil(starts / 20), WHILE_UNSERVED_MS) };
   }
   if (ageMs < KEEP_UNSERVED_MS) return { kind: 'later', delayMs: WHILE_UNSERVED_MS };

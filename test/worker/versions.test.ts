@@ -5,7 +5,7 @@ import { entryNames } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
 import { heldHandler } from '../support/held-handler.js';
-import { onlyQueue } from '../support/queues.js';
+import { onlyQueue, untilUnfinished } from '../support/queues.js';
 
 const film = (version: number) =>
   defineKey('film', { ttl: '10m', wait: '20s', version, tags: () => ['films'] });
@@ -69,3 +69,22 @@ test.for(BOTH_WAYS)(
     }
   },
 );
+
+test('idle workers that lack a version do not keep its jobs from the one that has it', async ({ rig }) => {
+  const queue = onlyQueue(await rig.worker([handlerOf(1)]));
+  for (const version of [1, 1, 2]) await rig.worker([handlerOf(version)]);
+  const reader = rig.reader();
+
+  for (let round = 0; round < 10; round++) {
+    await reader.invalidate(film(2));
+    expect(await reader.get(film(2))).toBe('v2');
+    await untilUnfinished(queue, 0);
+  }
+
+  const events = await rig.redis.xrange(queue.toKey('events'), '-', '+');
+  const pauses = events
+    .filter(([, fields]) => fields[1] === 'delayed')
+    .map(([id, fields]) => Number(fields[5]) - Number.parseInt(id, 10));
+  expect(pauses.length).toBeGreaterThan(0);
+  expect(pauses.filter((ms) => ms > 10).length).toBeLessThan(3);
+});
