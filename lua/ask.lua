@@ -1,34 +1,83 @@
 #!lua flags=allow-oom
--- Decides which asks need a job, before BullMQ adds them.
--- KEYS  the queue's meta, wait, active, prioritized and delayed keys; then each ask's deduplication key
--- ARGV  the backlog's cap; then per ask, 1 if it must also follow a job that is already running
--- Returns { now, one verdict per ask, ids of jobs that are in no list }
---   verdicts: 0 add a job, 1 one is queued, 2 the backlog is full
+-- Takes asks for one pattern at one priority. Keys that load in batches go into the pattern's pending
+-- set, and so do others behind a backlog, where a job each would only cost more. For the rest it
+-- decides which need a job, before BullMQ adds them.
+-- KEYS  the queue's meta, wait, active, prioritized, delayed and limiter keys; batched, pending, asks;
+--       the deduplication key of the batch job; then each ask's deduplication key
+-- ARGV  the backlog's cap; the origin's concurrency, or 0; the slug; the priority; 'w' or 'r'; 1 if the
+--       pattern was batched when this process last asked; then per ask: its name, its JSON, and 1 if it
+--       must also follow a job that is already running
+-- Returns { now, one verdict per ask, ids of jobs that would never run, 1 if the pattern is batched,
+--           1 if the batch job must be added, for how many ms the origin is paused }
+--   verdicts: 0 add a job, 1 nothing to add, 2 the backlog is full
 --@include time
-local meta, wait, active, prioritized, delayed = unpack(KEYS, 1, 5)
+--@include backlog
+--@include pause
+local meta, wait, active, prioritized, delayed, limiter, batched, pending, asks, batchJob = unpack(KEYS, 1, 10)
+local BACKLOG_FROM = 128
+local slug, priority, wantedBy = ARGV[3], tonumber(ARGV[4]), ARGV[5]
 
--- Set with every ask, because it vanishes with the queue.
+-- Set with every ask, because they vanish with the queue, and no job may run before the limit is back.
 redis.call('HSET', meta, 'opts.maxLenEvents', 500)
+if ARGV[2] ~= '0' then redis.call('HSETNX', meta, 'concurrency', ARGV[2]) end
 
-local room = ARGV[1] - redis.call('ZCARD', prioritized) - redis.call('LLEN', wait) - redis.call('ZCARD', delayed)
+local jobs = redis.call('ZCARD', prioritized) + redis.call('LLEN', wait)
+local room = ARGV[1] - jobs - redis.call('ZCARD', delayed) - redis.call('HLEN', asks)
 local verdicts, orphans = {}, {}
 
-local function verdict(deduplicationKey, follow)
-  local id = redis.call('GET', deduplicationKey)
-  if id then
-    -- Every job has a priority, so the two lists hold only running and returned jobs, and are short.
-    if redis.call('ZSCORE', prioritized, id) or redis.call('ZSCORE', delayed, id) or redis.call('LPOS', wait, id) then
-      return 1
-    end
-    if redis.call('LPOS', active, id) then return follow == '1' and 0 or 1 end
-    -- Its list was deleted. Left alone, the id would swallow every later ask for this key.
-    redis.call('DEL', deduplicationKey)
-    orphans[#orphans + 1] = id
-  end
-  if room <= 0 then return 2 end
+local function takeRoom()
   room = room - 1
-  return 0
+  return room >= 0
 end
 
-for i = 6, #KEYS do verdicts[i - 5] = verdict(KEYS[i], ARGV[i - 4]) end
-return { now, verdicts, orphans }
+-- Returns 'queued' or 'running', or nothing if the id is free.
+local function jobOf(deduplicationKey)
+  local id = redis.call('GET', deduplicationKey)
+  if not id then return nil end
+  -- Every job has a priority, so the two lists hold only running and returned jobs, and are short.
+  if redis.call('ZSCORE', prioritized, id) or redis.call('LPOS', wait, id) then return 'queued' end
+  -- No job is put off for long, except by a worker whose clock is ahead.
+  local due = redis.call('ZSCORE', delayed, id)
+  if due and due / 4096 < now + 5000 then return 'queued' end
+  if redis.call('LPOS', active, id) then return 'running' end
+  -- It is in no list that will be read soon. Left alone, the id would swallow every later ask for this key.
+  redis.call('DEL', deduplicationKey)
+  orphans[#orphans + 1] = id
+end
+
+local score = string.format('%d', priority * PER_PRIORITY + now)
+
+local function gather(name, ask)
+  local field = slug .. ' ' .. name
+  local earlier, kind = redis.call('HGET', asks, field), wantedBy
+  if earlier then
+    if string.sub(earlier, 1, 1) == 'r' then kind = 'r' end
+    local before = tonumber(redis.call('ZSCORE', pending, name))
+    if before and math.floor(before / PER_PRIORITY) < priority then ask = string.sub(earlier, 2) end
+  elseif not takeRoom() then
+    return 2
+  end
+  redis.call('ZADD', pending, 'LT', score, name)
+  redis.call('HSET', asks, field, kind .. ask)
+  return 1
+end
+
+local inBatches = (redis.call('HGET', batched, slug) or ARGV[6]) == '1'
+local behind, gathered = redis.call('EXISTS', pending) == 1, false
+
+local function verdict(deduplicationKey, name, ask, follow)
+  if not inBatches then
+    local job = jobOf(deduplicationKey)
+    if job then return (job == 'running' and follow == '1') and 0 or 1 end
+    if not behind and jobs < BACKLOG_FROM then
+      jobs = jobs + 1
+      return takeRoom() and 0 or 2
+    end
+  end
+  gathered = true
+  return gather(name, ask)
+end
+
+for i = 1, #KEYS - 10 do verdicts[i] = verdict(KEYS[10 + i], unpack(ARGV, 3 * i + 4, 3 * i + 6)) end
+local needsBatchJob = (gathered or #KEYS == 10) and not jobOf(batchJob)
+return { now, verdicts, orphans, inBatches and 1 or 0, needsBatchJob and 1 or 0, pausedFor(limiter) }

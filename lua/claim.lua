@@ -2,34 +2,43 @@
 -- Grants the lease on a key that still needs a load.
 -- Per item:
 --   KEYS  entry, state, mark
---   ARGV  token; lease in ms; how long to keep the state; the stamp that the asker saw;
+--   ARGV  token; the stamp that the asker saw;
 --         1 if the job is only for readers that wait; the tag index's epoch, or 0
---   Returns { 'granted' | 'fresh' | 'busy' | 'backoff' | 'unwanted', now, 1 if it was just invalidated }
+--   Returns 8 * now + the verdict
 --@include each
 --@include entry
+--@include lease
 --@include invalidate
 
-return each(3, function(k, a)
+local GRANTED, GRANTED_AFTER_INVALIDATION, FRESH, BUSY, BACKOFF, UNWANTED = 0, 1, 2, 3, 4, 5
+
+local function claim(k, a)
   local key, token = KEYS[k + 2], ARGV[a + 1]
-  local holder, leasedUntil, retryAt, wanted, dirty, again =
-    unpack(readState(key, 'token', 'until', 'retryAt', 'wanted', 'dirty', 'again'), 1, 6)
+  local holder, leasedUntil, retryAt, wanted, dirty, again
+  local known = redis.call('EXISTS', key, KEYS[k + 3]) > 0
+  if known then
+    holder, leasedUntil, retryAt, wanted, dirty, again =
+      unpack(readState(key, 'token', 'until', 'retryAt', 'wanted', 'dirty', 'again'), 1, 6)
+  end
   local flags, writtenAt, ttl = readHeader(KEYS[k + 1])
 
   if holder ~= token then
-    if flags and bit.band(flags, DUE) == 0 and writtenAt ~= tonumber(ARGV[a + 4]) and now < writtenAt + ttl then
-      return { 'fresh', now, 0 }
+    if flags and bit.band(flags, DUE) == 0 and writtenAt ~= tonumber(ARGV[a + 2]) and now < writtenAt + ttl then
+      return FRESH
     end
-    if holder and now < tonumber(leasedUntil) then return { 'busy', now, 0 } end
-    if retryAt and now < tonumber(retryAt) then return { 'backoff', now, 0 } end
+    if holder and now < tonumber(leasedUntil) then return BUSY end
+    if retryAt and now < tonumber(retryAt) then return BACKOFF end
     -- A load that a dead worker left behind is finished even if its readers gave up meanwhile.
-    if ARGV[a + 5] == '1' and not holder and not (wanted and now < tonumber(wanted)) then
-      return { 'unwanted', now, 0 }
+    if ARGV[a + 3] == '1' and not holder and not (wanted and now < tonumber(wanted)) then
+      return UNWANTED
     end
     if dirty or again then redis.call('HDEL', key, 'dirty', 'again') end
-    redis.call('HSET', key, 'token', token, 'until', now + ARGV[a + 2], 'epoch', ARGV[a + 6])
-    redis.call('PEXPIRE', key, ARGV[a + 3])
+    redis.call('HSET', key, 'token', token, 'until', LEASED_UNTIL, 'epoch', ARGV[a + 4])
+    redis.call('PEXPIRE', key, RECORD_MS)
   end
   -- A `set` leaves a mark and a dirty lease too, but it replaced the value, which is no reason to load.
-  local invalidated = not flags and (dirty or redis.pcall('GET', KEYS[k + 3]) == INVALIDATED)
-  return { 'granted', now, invalidated and 1 or 0 }
-end)
+  local invalidated = known and not flags and (dirty or redis.pcall('GET', KEYS[k + 3]) == INVALIDATED)
+  return invalidated and GRANTED_AFTER_INVALIDATION or GRANTED
+end
+
+return each(3, function(k, a) return 8 * now + claim(k, a) end)

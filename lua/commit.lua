@@ -5,7 +5,7 @@
 --   KEYS  entry, state
 --   ARGV  token; the entry; how long Redis keeps it, or 0 not to; the latest time at which it may be
 --         stored, which is 0 if its tags were invalidated, or '' for any time
---   Returns { 'stored' | 'discarded' | 'lost', 1 if a refresh was asked for during the load }
+--   Returns how the load ended: see lib/state.lua
 --@include each
 --@include entry
 --@include state
@@ -15,7 +15,7 @@ local DIRTY_MS = 30000
 return each(2, function(k, a)
   local entryKey, key, token, keep = KEYS[k + 1], KEYS[k + 2], ARGV[a + 1], ARGV[a + 3]
   local holder, waiters, dirty, again = unpack(readState(key, 'token', 'waiters', 'dirty', 'again'), 1, 4)
-  if holder ~= token then return { 'lost', 0 } end
+  if holder ~= token then return LOST end
 
   local entry = stamped(ARGV[a + 2], again and DUE or 0)
   local discarded = dirty or (ARGV[a + 4] ~= '' and now > tonumber(ARGV[a + 4]))
@@ -34,5 +34,5 @@ return each(2, function(k, a)
   if discarded then redis.call('HSET', key, 'dirty', 1) end
   if not storing then redis.call('PEXPIRE', key, discarded and DIRTY_MS or PARK_MS) end
   wake(waiters, entryKey)
-  return { discarded and 'discarded' or 'stored', again and 1 or 0 }
+  return (discarded and DISCARDED or STORED) + (again and 1 or 0)
 end)

@@ -3,7 +3,7 @@
 -- Per item:
 --   KEYS  entry, state
 --   ARGV  token; the error as "CODE message"; least and greatest backoff in ms; a draw between 0 and 1
---   Returns { 'failed' | 'lost', 1 if a refresh was asked for during the load }
+--   Returns how the load ended: see lib/state.lua
 --@include time
 --@include each
 --@include state
@@ -11,7 +11,7 @@
 return each(2, function(k, a)
   local key, token = KEYS[k + 2], ARGV[a + 1]
   local holder, waiters, failures, again = unpack(readState(key, 'token', 'waiters', 'failures', 'again'), 1, 4)
-  if holder ~= token then return { 'lost', 0 } end
+  if holder ~= token then return LOST end
 
   local least, greatest = tonumber(ARGV[a + 3]), tonumber(ARGV[a + 4])
   failures = (tonumber(failures) or 0) + 1
@@ -24,5 +24,5 @@ return each(2, function(k, a)
   -- The count outlives the backoff, so that the next failure backs off further.
   redis.call('PEXPIRE', key, 2 * backoff + 10000)
   wake(waiters, KEYS[k + 1])
-  return { 'failed', again and 1 or 0 }
+  return FAILED + (again and 1 or 0)
 end)

@@ -12,7 +12,7 @@ return each(7, function(k, a)
   local markKey, entryKey, stateKey = KEYS[k + 1], KEYS[k + 3], KEYS[k + 6]
   local mark = redis.pcall('GET', markKey)
   if type(mark) ~= 'string' then mark = '' end
-  local _, _, _, delta = readHeader(entryKey)
+  local _, _, _, times = readHeader(entryKey)
   invalidateVersions(k)
 
   if mark ~= ARGV[a + 1] then
@@ -22,7 +22,7 @@ return each(7, function(k, a)
     return 0
   end
 
-  redis.call('SET', entryKey, stamped(ARGV[a + 3], 0, delta), 'PX', ARGV[a + 4])
+  redis.call('SET', entryKey, stamped(ARGV[a + 3], 0, times), 'PX', ARGV[a + 4])
   wake(readState(stateKey, 'waiters')[1], entryKey)
   redis.call('HDEL', stateKey, 'waiters', 'error', 'failures')
   return 1

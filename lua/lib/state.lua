@@ -30,3 +30,6 @@ end
 local function endLease(key)
   redis.call('HDEL', key, 'token', 'until', 'waiters')
 end
+
+-- How a load ended, as one number: the outcome, plus 1 if a refresh was asked for during it.
+local STORED, DISCARDED, FAILED, LOST = 0, 2, 4, 6

@@ -36,13 +36,28 @@ export class Batcher<In, Out> {
     return new Promise((resolve, reject) => this.pending.push({ item, resolve, reject }));
   }
 
+  /** A list that is a batch by itself goes at once, without a promise per item. Rejects if any item fails. */
+  async addAll(items: In[]): Promise<Out[]> {
+    const worthOwnCall =
+      items.length * 4 >= this.limits.weight && this.batchLength(items, (item) => item) === items.length;
+    if (!worthOwnCall) return Promise.all(items.map((item) => this.add(item)));
+    const results = await this.run(items);
+    for (const result of results) if (result instanceof Error) throw result;
+    return results as Out[];
+  }
+
+  private batchLength<T>(list: readonly T[], itemOf: (element: T) => In): number {
+    let count = 0;
+    for (let weight = 0; weight < this.limits.weight && count < list.length; count++) {
+      weight += this.limits.weigh?.(itemOf(list[count] as T)) ?? 1;
+    }
+    return count;
+  }
+
   private readonly flush = (): void => {
     this.scheduled = false;
     while (this.pending.length > 0 && this.inFlight < this.limits.inFlight) {
-      let count = 0;
-      for (let weight = 0; weight < this.limits.weight && count < this.pending.length; count++) {
-        weight += this.limits.weigh?.((this.pending[count] as Pending<In, Out>).item) ?? 1;
-      }
+      const count = this.batchLength(this.pending, ({ item }) => item);
       void this.send(this.pending.splice(0, count));
     }
   };

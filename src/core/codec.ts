@@ -1,7 +1,7 @@
 import { deserialize, serialize } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import { Packr, Unpackr } from 'msgpackr';
-import { survey, Unstorable } from './storable.js';
+import { type Survey, survey, Unstorable } from './storable.js';
 
 /*
  * A body is a two-byte length, a table of the field names of each object shape, and MessagePack whose
@@ -11,59 +11,66 @@ import { survey, Unstorable } from './storable.js';
  * The length STRUCTURED_CLONE marks a body in V8's format, for the rare values that MessagePack alters.
  */
 const STRUCTURED_CLONE = 0xffff;
+const NO_TABLE = new Uint8Array();
 const FIELD_END = '\0';
 const SHAPE_END = '\x01';
 const FORMAT = { moreTypes: true, copyBuffers: true, mapsAsObjects: false } as const;
 
 /** Throws `Unstorable` for a value that would not come back as it is, or that is too large. */
 export function encode(value: unknown, maxBytes: number, limitName: string): Buffer {
-  const { awkward } = survey(value, maxBytes, limitName);
-  const body = (awkward ? undefined : pack(value)) ?? frame(STRUCTURED_CLONE, '', serialize(value));
+  const { awkward, shapes } = survey(value, maxBytes, limitName);
+  const body =
+    (awkward ? undefined : pack(value, shapes)) ?? frame(STRUCTURED_CLONE, NO_TABLE, serialize(value));
   if (body.length > maxBytes) throw new Unstorable(`is past the limit of ${limitName}`);
   return body;
 }
 
-function pack(value: unknown): Buffer | undefined {
-  const structures: string[][] = [];
-  const packed = new Packr({ ...FORMAT, structures }).pack(value);
-  let table = '';
-  for (const fields of structures) {
-    for (const field of fields) table += field + FIELD_END;
-    table += SHAPE_END;
-  }
-  const length = Buffer.byteLength(table);
-  return length < STRUCTURED_CLONE ? frame(length, table, packed) : undefined;
+function pack(value: unknown, shapes: Survey['shapes']): Buffer | undefined {
+  let text = '';
+  for (const fields of shapes)
+    text += (fields.length === 0 ? '' : fields.join(FIELD_END) + FIELD_END) + SHAPE_END;
+  if (text.length * 3 >= STRUCTURED_CLONE && Buffer.byteLength(text) >= STRUCTURED_CLONE) return undefined;
+  const known = knownShapes.memo(text);
+  // No room for more shared shapes: one that is not in the table must be defined inline.
+  known.packr ??= new Packr({
+    ...FORMAT,
+    structures: structuresOf(text),
+    maxSharedStructures: shapes.length,
+  });
+  return frame(known.table.length, known.table, known.packr.pack(value));
 }
 
-function frame(marker: number, table: string, payload: Buffer): Buffer {
-  const start = marker === STRUCTURED_CLONE ? 2 : 2 + marker;
-  const body = Buffer.allocUnsafe(start + payload.length);
+function frame(marker: number, table: Uint8Array, payload: Buffer): Buffer {
+  const body = Buffer.allocUnsafe(2 + table.length + payload.length);
   body.writeUInt16BE(marker);
-  body.write(table, 2);
-  payload.copy(body, start);
+  body.set(table, 2);
+  body.set(payload, 2 + table.length);
   return body;
 }
 
 interface Shapes {
   readonly table: Uint8Array;
   readonly unpackr: Unpackr;
+  packr: Packr | undefined;
 }
 
 const knownShapes = new LRUCache<string, Shapes>({
-  max: 2000,
-  maxSize: 2_000_000,
+  max: 1000,
+  maxSize: 1_000_000,
   sizeCalculation: (shapes) => shapes.table.length + 1,
-  memoMethod: (table) => ({
-    table: new TextEncoder().encode(table),
-    unpackr: new Unpackr({
-      ...FORMAT,
-      structures: table
-        .split(SHAPE_END)
-        .slice(0, -1)
-        .map((shape) => shape.split(FIELD_END).slice(0, -1)),
-    }),
+  memoMethod: (text) => ({
+    table: new TextEncoder().encode(text),
+    unpackr: new Unpackr({ ...FORMAT, structures: structuresOf(text) }),
+    packr: undefined,
   }),
 });
+
+function structuresOf(table: string): string[][] {
+  return table
+    .split(SHAPE_END)
+    .slice(0, -1)
+    .map((shape) => shape.split(FIELD_END).slice(0, -1));
+}
 
 /** Decodes bodies. One per key definition, since its values mostly have the shapes of the one before. */
 export class Decoder {

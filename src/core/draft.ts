@@ -1,4 +1,4 @@
-import { writeEntry } from './entry.js';
+import { type Timing, writeEntry } from './entry.js';
 import { grace, jittered } from './freshness.js';
 import type { Definition } from './key.js';
 import type { Params } from './params.js';
@@ -20,6 +20,9 @@ export function prepare(definition: Definition, params: Params, input: unknown):
   return { body, tags: tagsOf(definition, params, value) };
 }
 
+/** For a value that was not loaded. */
+export const NO_TIMING: Timing = { loadMs: 0, queueMs: 0 };
+
 export interface Draft {
   readonly entry: Buffer;
   /** How long Redis keeps it; 0 if it is not to be kept. */
@@ -29,11 +32,11 @@ export interface Draft {
 export function draft(
   { policy }: Definition,
   { body, maxTtl }: Prepared,
-  delta: number,
+  timing: Timing,
   epoch: number,
 ): Draft {
   const longest = Math.min(body === undefined ? policy.absentTtl : policy.ttl, maxTtl ?? Infinity);
   const ttl = jittered(longest, policy, Math.random());
   const keepMs = longest === 0 ? 0 : ttl + (body === undefined ? 0 : grace(policy));
-  return { entry: writeEntry({ body, ttl, delta, epoch }), keepMs };
+  return { entry: writeEntry({ body, ttl, timing, epoch }), keepMs };
 }

@@ -5,25 +5,32 @@
  *   1      flags
  *   2-7    when it was written, in milliseconds of Redis time (filled in by the script that writes)
  *   8-12   how long it is fresh, in milliseconds
- *   13-15  delta: how long a refresh takes, in milliseconds
+ *   13-15  how long its load took, in milliseconds
+ *   16-17  how long that load was queued, in milliseconds
  *   then   if TAGGED, four bytes: the epoch of the tag index that it joined
  *   then   the body (see codec.ts), unless it is absent
  */
 const FORMAT = 0xf1;
-const HEADER_BYTES = 16;
-const MAX_DELTA = 0xffffff;
+const HEADER_BYTES = 18;
 
 const ABSENT = 1;
 /** A refresh has been asked for. */
 const DUE = 2;
 const TAGGED = 4;
+/** Refresh-ahead covers it. */
+const AHEAD = 8;
 
-export interface Header {
+export interface Timing {
+  readonly loadMs: number;
+  readonly queueMs: number;
+}
+
+export interface Header extends Timing {
   readonly absent: boolean;
   readonly due: boolean;
+  readonly ahead: boolean;
   readonly writtenAt: number;
   readonly ttl: number;
-  readonly delta: number;
   readonly bodyOffset: number;
 }
 
@@ -31,12 +38,12 @@ interface Contents {
   /** Undefined where the origin has no value. */
   readonly body: Buffer | undefined;
   readonly ttl: number;
-  readonly delta: number;
+  readonly timing: Timing;
   /** 0 for an entry without tags. */
   readonly epoch: number;
 }
 
-export function writeEntry({ body, ttl, delta, epoch }: Contents): Buffer {
+export function writeEntry({ body, ttl, timing, epoch }: Contents): Buffer {
   const flags = (body === undefined ? ABSENT : 0) | (epoch === 0 ? 0 : TAGGED);
   const bodyOffset = bodyOffsetOf(flags);
   const entry = Buffer.allocUnsafe(bodyOffset + (body?.length ?? 0));
@@ -44,7 +51,8 @@ export function writeEntry({ body, ttl, delta, epoch }: Contents): Buffer {
   entry[1] = flags;
   entry.writeUIntBE(0, 2, 6);
   entry.writeUIntBE(ttl, 8, 5);
-  entry.writeUIntBE(Math.min(Math.round(delta), MAX_DELTA), 13, 3);
+  entry.writeUIntBE(Math.min(Math.round(timing.loadMs), 0xffffff), 13, 3);
+  entry.writeUInt16BE(Math.min(Math.round(timing.queueMs), 0xffff), 16);
   if (epoch !== 0) entry.writeUInt32BE(epoch, HEADER_BYTES);
   body?.copy(entry, bodyOffset);
   return entry;
@@ -64,9 +72,11 @@ export function readHeader(raw: Buffer): Header | undefined {
   return {
     absent,
     due: (flags & DUE) !== 0,
+    ahead: (flags & AHEAD) !== 0,
     writtenAt: stampOf(raw),
-    ttl: uint24(raw, 8) * 0x10000 + (((raw[11] as number) << 8) | (raw[12] as number)),
-    delta: uint24(raw, 13),
+    ttl: uint24(raw, 8) * 0x10000 + uint16(raw, 11),
+    loadMs: uint24(raw, 13),
+    queueMs: uint16(raw, 16),
     bodyOffset,
   };
 }
@@ -79,11 +89,15 @@ export function stampOf(raw: Buffer | null): number {
   return raw === null || raw.length < HEADER_BYTES ? 0 : uint24(raw, 2) * 0x1000000 + uint24(raw, 5);
 }
 
-/** The epoch of the tag index that a readable entry joined; 0 if it has no tags. */
-export function epochOf(raw: Buffer): number {
-  return (raw[1] as number) & TAGGED ? raw.readUInt32BE(HEADER_BYTES) : 0;
+function uint16(raw: Buffer, at: number): number {
+  return ((raw[at] as number) << 8) | (raw[at + 1] as number);
 }
 
 function uint24(raw: Buffer, at: number): number {
-  return ((raw[at] as number) << 16) | ((raw[at + 1] as number) << 8) | (raw[at + 2] as number);
+  return ((raw[at] as number) << 16) | uint16(raw, at + 1);
+}
+
+/** The epoch of the tag index that a readable entry joined; 0 if it has no tags. */
+export function epochOf(raw: Buffer): number {
+  return (raw[1] as number) & TAGGED ? raw.readUInt32BE(HEADER_BYTES) : 0;
 }

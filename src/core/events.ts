@@ -18,9 +18,9 @@ export type ReadStatus = 'fresh' | 'stale' | 'absent' | 'miss';
 
 /**
  * How a load ended. `discarded`: the key was invalidated meanwhile. `lost`: the lease had passed to
- * another worker, or was handed back.
+ * another worker, or was handed back. `deferred`: the origin asked for a pause.
  */
-export type LoadOutcome = 'stored' | 'absent' | 'failed' | 'discarded' | 'lost';
+export type LoadOutcome = 'stored' | 'absent' | 'failed' | 'discarded' | 'lost' | 'deferred';
 
 /** Why a job made no origin call. `unwanted`: every reader that waited for it has left. */
 export type SkipCause = 'fresh' | 'busy' | 'backoff' | 'unwanted';

@@ -1,4 +1,4 @@
-import type { Header } from './entry.js';
+import type { Header, Timing } from './entry.js';
 
 /** A key's timing, in milliseconds. */
 export interface Policy {
@@ -17,6 +17,7 @@ export type Freshness = 'fresh' | 'due' | 'stale' | 'expired';
 
 const DELTA_FLOOR = 0.02;
 const QUEUE_TIME_CLAMP = 0.05;
+const AHEAD_SLACK_MS = 150;
 
 /** A deploy that lowers `ttl` also shortens the entries that were written before it. */
 function ttlOf(header: Header, policy: Policy): number {
@@ -29,13 +30,24 @@ export function freshUntil(header: Header, policy: Policy): number {
 
 /** The floor keeps a quick load from leaving a window so narrow that no read falls into it. */
 function eagerness(header: Header, policy: Policy): number {
-  return Math.max(header.delta, ttlOf(header, policy) * DELTA_FLOOR) * policy.beta;
+  return Math.max(deltaOf(header, policy), ttlOf(header, policy) * DELTA_FLOOR) * policy.beta;
+}
+
+/** How long before expiry refresh-ahead begins a load, so that it lands just in time. */
+export function aheadLead(header: Header, policy: Policy, chosen?: number): number {
+  const ttl = ttlOf(header, policy);
+  return Math.min(
+    ttl / 2,
+    chosen ?? 1.25 * deltaOf(header, policy) + Math.max(AHEAD_SLACK_MS, ttl * DELTA_FLOOR),
+  );
 }
 
 /** How long before expiry a refresh may begin. Uncapped, a hot key with a slow load refreshes back to back. */
 export function maxLead(header: Header, policy: Policy): number {
   const ttl = ttlOf(header, policy);
-  return Math.min(ttl / 2, Math.max(ttl / 10, 4 * eagerness(header, policy)));
+  const lead = Math.min(ttl / 2, Math.max(ttl / 10, 4 * eagerness(header, policy)));
+  // Readers stand down until the refresh-ahead job should be under way.
+  return header.ahead ? Math.min(lead, aheadLead(header, policy)) : lead;
 }
 
 /** XFetch (Vattani, Chierichetti and Lowenstein, 2015). `draw` is uniform between 0 and 1. */
@@ -66,6 +78,6 @@ export function grace(policy: Policy): number {
 }
 
 /** The queue's part is clamped, or a backlog would raise delta, which would raise the backlog. */
-export function deltaOf(loadMs: number, queueMs: number, policy: Policy): number {
-  return loadMs + Math.min(Math.max(queueMs, 0), policy.ttl * QUEUE_TIME_CLAMP);
+export function deltaOf({ loadMs, queueMs }: Timing, policy: Policy): number {
+  return loadMs + Math.min(queueMs, policy.ttl * QUEUE_TIME_CLAMP);
 }

@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { ForewarmError } from './errors.js';
 import type { Policy } from './freshness.js';
 import { callback, type Duration, delay, lifetime, parseOptions, positive } from './options.js';
-import { type Origin, ownOrigin } from './origin.js';
+import { type Origin, originOption, ownOrigin } from './origin.js';
 import { Naming } from './params.js';
-import { type FieldsOf, type Pattern, parsePattern } from './pattern.js';
+import { type FieldsOf, fingerprintOf, type Pattern, parsePattern } from './pattern.js';
 import { type Schema, schemaOption } from './schema.js';
 import { type Codec, Values } from './values.js';
 
@@ -53,6 +53,8 @@ export interface KeyOptions<ParamsIn, Params, Value, ValueIn, Stored> {
   tags?: NoInfer<(params: Params, value: Present<Value>) => readonly string[]>;
   /** Raise it by one when the value's shape changes. Versions never read each other's entries. Default 1. */
   version?: number;
+  /** Patterns that share an origin share its queue and limits. Default: one of its own, without limits. */
+  origin?: Origin;
   /** Also keep entries in the reader's memory for up to this long. */
   local?: Duration;
 }
@@ -70,6 +72,7 @@ const keyOptions = z.strictObject({
   local: delay.default(0),
   version: z.number().int().min(1).max(1e9).default(1),
   tags: callback<TagsFunction>().optional(),
+  origin: originOption.optional(),
   params: schemaOption.optional(),
   value: schemaOption.optional(),
   codec: z
@@ -80,13 +83,19 @@ const keyOptions = z.strictObject({
     .optional(),
 });
 
+/** What it takes to name a key definition's entries and to queue its loads. */
+export interface Family extends Key {
+  /** Pattern and version, short and safe for Redis key names. */
+  readonly slug: string;
+  readonly origin: Origin;
+}
+
 /** What a `Key` is inside. */
-export interface Definition extends Key {
+export interface Definition extends Family {
   /** Pattern and version: what readers and workers agree on. */
   readonly id: string;
   readonly syntax: Pattern;
   readonly policy: Policy;
-  readonly origin: Origin;
   readonly naming: Naming;
   readonly values: Values;
   readonly tags: TagsFunction | undefined;
@@ -106,7 +115,7 @@ export function defineKey<
   options: KeyOptions<ParamsIn, Params, Value, ValueIn, Stored>,
 ): NoInfer<Key<ParamsIn, Params, Present<Value>, ValueIn>> {
   const syntax = parsePattern(pattern);
-  const { params, value, codec, absentTtl, version, tags, ...timing } = parseOptions(
+  const { params, value, codec, absentTtl, version, tags, origin, ...timing } = parseOptions(
     `defineKey(${JSON.stringify(pattern)})`,
     keyOptions,
     options ?? {},
@@ -117,7 +126,8 @@ export function defineKey<
     id: definitionId(pattern, version),
     syntax,
     policy: { ...timing, absentTtl: absentTtl ?? Math.min(30_000, timing.ttl) },
-    origin: ownOrigin(syntax),
+    slug: slugOf(pattern, version),
+    origin: origin ?? ownOrigin(syntax),
     naming: new Naming(syntax, params),
     values: new Values(pattern, value, codec),
     tags,
@@ -127,6 +137,10 @@ export function defineKey<
 
 export function definitionId(pattern: string, version: number): string {
   return `${pattern}#${version}`;
+}
+
+export function slugOf(pattern: string, version: number): string {
+  return `${fingerprintOf(pattern)}.${version}`;
 }
 
 export function definitionOf(key: unknown): Definition {

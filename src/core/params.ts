@@ -21,6 +21,8 @@ interface Part {
 
 /** Validates a key's params and spells the key that they name. */
 export class Naming {
+  /** Whether the pattern names every param that there can be. */
+  readonly namesAll: boolean;
   private readonly head: string;
   private readonly parts: readonly Part[];
   private readonly schema: Schema | undefined;
@@ -28,6 +30,7 @@ export class Naming {
 
   constructor(pattern: Pattern, schema: Schema | undefined) {
     const shape = schema && shapeOf(schema);
+    this.namesAll = !schema || (!!shape && Object.keys(shape).length === pattern.placeholders.length);
     this.head = pattern.head;
     this.schema = schema;
     this.subject = `Invalid params for ${pattern.text}`;

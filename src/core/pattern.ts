@@ -48,6 +48,9 @@ export function parsePattern(text: unknown): Pattern {
   if (/[{}#\p{Cc}\p{Cs}]/u.test(head + placeholders.map(({ tail }) => tail).join(''))) {
     throw refuse(`may hold braces only around a field's name, and no '#' or control character`);
   }
-  const fingerprint = createHash('sha256').update(text).digest('base64url').slice(0, 6);
-  return { text, head, placeholders, fingerprint };
+  return { text, head, placeholders, fingerprint: fingerprintOf(text) };
+}
+
+export function fingerprintOf(text: string): string {
+  return createHash('sha256').update(text).digest('base64url').slice(0, 6);
 }

@@ -1,6 +1,8 @@
 import { inspect, types } from 'node:util';
 
 export const MAX_DEPTH = 100;
+/** As many as msgpackr gives one-byte ids to. It defines further ones inline. */
+const MAX_SHAPES = 32;
 
 export class Unstorable extends Error {
   readonly path: string[] = [];
@@ -14,18 +16,23 @@ export class Unstorable extends Error {
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the table's separators
 const AWKWARD_FIELD = /[\0\x01]|^(?:__proto__|__keys__|constructor|toJSON|hasOwnProperty|)$/;
 
-/**
- * Checks that a value will come back as it is. Throws `Unstorable`, with the path, if not. `awkward` is
- * set if it holds something that MessagePack would alter, such as -0, a lone surrogate or a hole.
- */
-export function survey(value: unknown, maxBytes: number, limitName: string): { readonly awkward: boolean } {
+export interface Survey {
+  /** It holds something that MessagePack would alter, such as -0, a lone surrogate or a hole. */
+  readonly awkward: boolean;
+  /** The field names of its first distinct object shapes. */
+  readonly shapes: readonly (readonly string[])[];
+}
+
+/** Checks that a value will come back as it is. Throws `Unstorable`, with the path, if not. */
+export function survey(value: unknown, maxBytes: number, limitName: string): Survey {
   const walk = new Walk(maxBytes, limitName);
   walk.visit(value);
   return walk;
 }
 
-class Walk {
+class Walk implements Survey {
   awkward = false;
+  readonly shapes: string[][] = [];
   private readonly ancestors: object[] = [];
   private bytesLeft: number;
   private readonly limitName: string;
@@ -115,10 +122,12 @@ class Walk {
   }
 
   private fields(value: object): void {
-    for (const field of Object.keys(value)) {
-      if (AWKWARD_FIELD.test(field) || !field.isWellFormed()) this.awkward = true;
-      this.child((value as Record<string, unknown>)[field], field);
+    const fields = Object.keys(value);
+    if (!this.shapes.some((shape) => isSame(shape, fields))) {
+      if (fields.some((field) => AWKWARD_FIELD.test(field) || !field.isWellFormed())) this.awkward = true;
+      if (this.shapes.length < MAX_SHAPES) this.shapes.push(fields);
     }
+    for (const field of fields) this.child((value as Record<string, unknown>)[field], field);
     for (const symbol of Object.getOwnPropertySymbols(value)) {
       if (symbol !== inspect.custom && Object.prototype.propertyIsEnumerable.call(value, symbol)) {
         throw new Unstorable(`has the symbol key ${String(symbol)}, which cannot be stored`);
@@ -148,4 +157,8 @@ class Walk {
       throw error;
     }
   }
+}
+
+function isSame(shape: readonly string[], fields: readonly string[]): boolean {
+  return shape.length === fields.length && shape.every((field, index) => field === fields[index]);
 }

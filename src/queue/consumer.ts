@@ -3,7 +3,8 @@ import { DelayedError, type Job, UnrecoverableError, WaitingError, Worker } from
 import type { Reporter } from '../core/reporter.js';
 import { type Address, type Client, connect } from '../store/address.js';
 import { type Names, queueName } from '../store/names.js';
-import { RETENTION } from './job.js';
+import { RETENTION, UNREACHABLE_LIMIT } from './job.js';
+import { REPEAT_SETTINGS } from './repeat.js';
 
 export interface Delivery {
   readonly id: string;
@@ -12,6 +13,9 @@ export interface Delivery {
   readonly starts: number;
   /** A worker died or hung while it held this job. */
   readonly stalled: boolean;
+  readonly deduplicationId: string | undefined;
+  /** For a schedule's job, the time of its tick. */
+  readonly tickAt: number | undefined;
 }
 
 export type JobResult =
@@ -66,6 +70,9 @@ export class Consumer extends Worker {
       stalledInterval: 1000,
       drainDelay: BLOCK_SECONDS,
       runRetryDelay: RETRY_MS,
+      limiter: UNREACHABLE_LIMIT,
+      maximumRateLimitDelay: BLOCK_SECONDS * 1000,
+      settings: REPEAT_SETTINGS,
       skipVersionCheck: true,
       removeOnComplete: { count: RETENTION.completed },
       removeOnFail: { count: RETENTION.failed },
@@ -127,6 +134,8 @@ async function deliver(job: Job, token: string | undefined, process: Processor):
     data: job.data,
     starts: job.attemptsStarted,
     stalled: job.stalledCounter > 0,
+    deduplicationId: job.deduplicationId,
+    tickAt: job.opts.prevMillis,
   });
   if (result.kind === 'done') return result.summary;
   if (result.kind === 'failed') throw new UnrecoverableError(result.message);

@@ -1,32 +1,146 @@
+import type { Definition } from '../core/key.js';
+import type { Origin } from '../core/origin.js';
 import type { Link } from './link.js';
+import type { Names } from './names.js';
 import { runScript } from './scripts.js';
 
-/** Names the keys of a BullMQ queue. */
-export interface QueueKeys {
-  toKey(type: string): string;
+const VERDICTS = ['add', 'queued', 'full'] as const;
+
+export interface Screened {
+  readonly name: string;
+  /** A JSON object. */
+  readonly ask: string;
+  readonly deduplication: { readonly id: string; readonly keepLastIfActive: boolean };
 }
 
-const VERDICTS = ['add', 'queued', 'full'] as const;
+export interface Lane {
+  readonly origin: Origin;
+  readonly slug: string;
+  readonly priority: number;
+  readonly onlyWaiters: boolean;
+  readonly maxBacklog: number;
+  /** The deduplication id of the job that takes the pending keys. */
+  readonly batchId: string;
+}
 
 export interface Screening {
   /** The time on the queue's Redis. */
   readonly now: number;
   readonly verdicts: (typeof VERDICTS)[number][];
-  /** Jobs that are in no list, and would never run. */
+  /** Jobs that would never run. */
   readonly orphans: string[];
+  readonly batched: boolean;
+  readonly needsBatchJob: boolean;
+  readonly pausedMs: number;
 }
 
-/** Finds out which deduplication ids need a job. One call replaces a duplicate add for each of the others. */
-export async function screenAsks(
-  link: Link,
-  queue: QueueKeys,
-  asks: readonly { id: string; keepLastIfActive: boolean }[],
-  maxBacklog: number,
-): Promise<Screening> {
-  const lists = ['meta', 'wait', 'active', 'prioritized', 'delayed'];
-  const [now, verdicts, orphans] = await runScript<[number, (0 | 1 | 2)[], string[]]>(link, 'ask', {
-    keys: [...lists, ...asks.map(({ id }) => `de:${id}`)].map((type) => queue.toKey(type)),
-    args: [maxBacklog, ...asks.map(({ keepLastIfActive }) => Number(keepLastIfActive))],
-  });
-  return { now, verdicts: verdicts.map((verdict) => VERDICTS[verdict]), orphans };
+export interface Taken {
+  /** The job's data, as JSON. */
+  readonly data: string | null;
+  readonly rest: Rest | undefined;
+}
+
+/** The pending keys that a batch has left. */
+export interface Rest {
+  /** Those of the first. */
+  readonly priority: number;
+  readonly at: number;
+  /** Whether they are worth more than one job at once. */
+  readonly spread: boolean;
+}
+
+type Verdict = 0 | 1 | 2;
+
+/** What Forewarm keeps beside an origin's BullMQ queue. lua/lib/backlog.lua describes the keys. */
+export class Backlog {
+  private readonly link: Link;
+  private readonly names: Names;
+
+  constructor(link: Link, names: Names) {
+    this.link = link;
+    this.names = names;
+  }
+
+  /** Finds out which asks need a job. One call replaces a duplicate add for each of the others. */
+  async screen(lane: Lane, asks: readonly Screened[], wasBatched: boolean): Promise<Screening> {
+    const { origin, slug, priority, onlyWaiters, maxBacklog, batchId } = lane;
+    const keys = this.names.origin(origin.name);
+    const [now, verdicts, orphans, batched, needsBatchJob, pausedMs] = await runScript<
+      [number, Verdict[], string[], number, number, number]
+    >(this.link, 'ask', {
+      keys: [
+        ...['meta', 'wait', 'active', 'prioritized', 'delayed', 'limiter'].map(keys.queue),
+        ...[keys.batched, keys.pending(slug), keys.asks, keys.deduplication(batchId)],
+        ...asks.map(({ deduplication }) => keys.deduplication(deduplication.id)),
+      ],
+      args: [
+        ...[maxBacklog, origin.concurrency ?? 0, slug, priority, onlyWaiters ? 'w' : 'r', Number(wasBatched)],
+        ...asks.flatMap(({ name, ask, deduplication }) => [
+          name,
+          ask,
+          Number(deduplication.keepLastIfActive),
+        ]),
+      ],
+    });
+    return {
+      now,
+      verdicts: verdicts.map((verdict) => VERDICTS[verdict]),
+      orphans,
+      batched: batched === 1,
+      needsBatchJob: needsBatchJob === 1,
+      pausedMs,
+    };
+  }
+
+  async take(
+    origin: string,
+    slug: string,
+    job: { id: string; deduplicationId: string },
+    size: number,
+  ): Promise<Taken> {
+    const keys = this.names.origin(origin);
+    const [data, priority, at, spread] = await runScript<[string | null, number, number, number]>(
+      this.link,
+      'take',
+      {
+        keys: [
+          keys.queue(job.id),
+          keys.deduplication(job.deduplicationId),
+          keys.pending(slug),
+          keys.asks,
+          keys.queue('prioritized'),
+        ],
+        args: [job.id, slug, size],
+      },
+    );
+    return { data, rest: priority === 0 ? undefined : { priority, at, spread: spread === 1 } };
+  }
+
+  /** Gives, per pattern, the priority of its first pending key, or 0. */
+  enlist(origin: Origin, patterns: readonly { key: Definition; batched: boolean }[]): Promise<number[]> {
+    const keys = this.names.origin(origin.name);
+    return runScript(this.link, 'enlist', {
+      keys: [keys.queue('meta'), keys.batched, ...patterns.map(({ key }) => keys.pending(key.slug))],
+      args: [origin.concurrency ?? 0, ...patterns.flatMap(({ key, batched }) => [key.slug, Number(batched)])],
+    });
+  }
+
+  /** Books a call under the rate limit. Gives the ms to wait for it, or undefined if the queue is paused instead. */
+  async admit(origin: string, { max, per }: NonNullable<Origin['rateLimit']>): Promise<number | undefined> {
+    const keys = this.names.origin(origin);
+    const wait = await runScript<number>(this.link, 'admit', {
+      keys: [keys.queue('limiter'), keys.calls],
+      args: [max, per],
+    });
+    return wait < 0 ? undefined : wait;
+  }
+
+  async pause(origin: string, ms: number): Promise<void> {
+    await runScript(this.link, 'pause', { keys: [this.names.origin(origin).queue('limiter')], args: [ms] });
+  }
+
+  /** How many keys wait for a batch. */
+  pendingCount(origin: string): Promise<number> {
+    return this.link.run((client) => client.hlen(this.names.origin(origin).asks));
+  }
 }

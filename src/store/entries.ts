@@ -17,11 +17,13 @@ export class Entries {
     'invalidate' | 'intend' | 'set' | 'refresh' | 'taint' | 'disown',
     Batcher<ScriptCall, number>
   >;
+  private readonly covers: Batcher<ScriptCall, [number, Buffer | null]>;
   private settledEpoch: { readonly epoch: number; readonly done: Promise<void> } | undefined;
 
   constructor(connections: Connections) {
     const { cache, cacheWrites } = connections;
     this.connections = connections;
+    this.covers = batchedScript(cache, 'cover', true);
     this.scripts = {
       invalidate: batchedScript(cacheWrites, 'invalidate'),
       intend: batchedScript(cache, 'intend'),
@@ -59,6 +61,12 @@ export class Entries {
 
   markDue(entryKey: string): Promise<unknown> {
     return this.scripts.refresh.add({ keys: [entryKey, stateKey(entryKey)], args: NO_ARGS });
+  }
+
+  /** Flags an entry as covered by refresh-ahead. Gives its Redis's time, and enough bytes for `readHeader`. */
+  async cover(entryKey: string): Promise<{ now: number; head: Buffer | null }> {
+    const [now, head] = await this.covers.add({ keys: [entryKey], args: NO_ARGS });
+    return { now, head };
   }
 
   /** In every version. */

@@ -5,26 +5,44 @@ import { runScript } from './scripts.js';
 const ALIVE_MS = 5000;
 const FORMAT = 1;
 
+/** A little less than the second between chores, so that the same worker's next turn is not missed. */
+const TURN_MS = 900;
+
+export interface ServedKey {
+  readonly pattern: string;
+  readonly version: number;
+  readonly origin: string;
+  readonly schedule?: { readonly cron: string; readonly tz: string } | undefined;
+}
+
 export interface WorkerRecord {
   readonly id: string;
   readonly host: string;
   readonly pid: number;
-  readonly handlers: readonly {
-    readonly pattern: string;
-    readonly version: number;
-    readonly origin: string;
-  }[];
+  /** On the clock of the queues' Redis. */
+  readonly startedAt: number;
+  readonly handlers: readonly ServedKey[];
+}
+
+/** The handler that a job needs. */
+export interface Need {
+  readonly pattern: string;
+  readonly version: number;
+  readonly origin?: string;
+  readonly scheduled?: boolean;
 }
 
 /** The list of live workers, on the queues' Redis. */
 export class Fleet {
   private readonly link: Link;
   private readonly key: string;
+  private readonly names: Names;
   private recent: { readonly at: number; readonly workers: Promise<WorkerRecord[]> } | undefined;
 
   constructor(link: Link, names: Names) {
     this.link = link;
     this.key = names.workers;
+    this.names = names;
   }
 
   async announce(worker: WorkerRecord): Promise<void> {
@@ -45,9 +63,18 @@ export class Fleet {
     return this.recent.workers;
   }
 
-  async serves(pattern: string, version: number): Promise<boolean> {
-    return (await this.workers()).some(({ handlers }) =>
-      handlers.some((handler) => handler.pattern === pattern && handler.version === version),
+  async serves({ pattern, version, origin, scheduled }: Need): Promise<boolean> {
+    const fits = (served: ServedKey): boolean =>
+      served.pattern === pattern &&
+      served.version === version &&
+      (scheduled ? served.schedule !== undefined : served.origin === origin);
+    return (await this.workers()).some(({ handlers }) => handlers.some(fits));
+  }
+
+  /** For a chore that one worker should do each second: whether that is this one, now. */
+  async takeTurn(chore: string): Promise<boolean> {
+    return (
+      (await this.link.run((client) => client.set(this.names.turn(chore), 1, 'PX', TURN_MS, 'NX'))) !== null
     );
   }
 }

@@ -6,90 +6,106 @@ import type { Link } from './link.js';
 import { markKey, stateKey } from './names.js';
 import { batchedScript, type ScriptCall } from './scripts.js';
 
-export const LEASE_MS = 5000;
-/** A lapsed lease stays on record, so that a worker whose event loop was blocked can still commit. */
-const RECORD_MS = 60_000;
-
 export interface Lease {
   readonly entryKey: string;
   readonly token: string;
 }
 
+export interface Wanted extends Lease {
+  /** The stamp of the entry that the asker saw. */
+  readonly seen: number;
+  readonly onlyIfWanted: boolean;
+}
+
 export interface Claim {
   readonly verdict: 'granted' | SkipCause;
+  /** On the clock of the key's Redis. */
   readonly now: number;
   readonly invalidated: boolean;
 }
 
-export interface Ending {
-  readonly outcome: 'stored' | 'discarded' | 'failed' | 'lost';
-  readonly again: boolean;
+export interface Commit {
+  readonly lease: Lease;
+  readonly draft: Draft;
+  /** Redis time. An entry that comes later, or is not to be kept, goes to the waiters alone. */
+  storeBy: number | undefined;
 }
 
-type EndingReply = [Ending['outcome'], number];
+export interface Ending {
+  readonly outcome: 'stored' | 'discarded' | 'failed' | 'lost';
+  /** A refresh was asked for during the load, and still has to happen. */
+  readonly again: boolean;
+}
 
 export interface Backoff {
   readonly min: number;
   readonly max: number;
 }
 
+// The scripts answer in single numbers, which cost both sides a fraction of nested replies.
+const VERDICTS = ['granted', 'granted', 'fresh', 'busy', 'backoff', 'unwanted'] as const;
+const OUTCOMES = ['stored', 'discarded', 'failed', 'lost'] as const;
+const ENDINGS: readonly Ending[] = OUTCOMES.flatMap((outcome) =>
+  [false, true].map((again) => ({ outcome, again })),
+);
+
 /** The state changes of a load. Each is fenced by the lease's token. */
 export class Leases {
   private readonly link: Link;
-  private readonly claims: Batcher<ScriptCall, [Claim['verdict'], number, number]>;
-  private readonly renewals: Batcher<ScriptCall, number>;
-  private readonly commits: Batcher<ScriptCall, EndingReply>;
-  private readonly failures: Batcher<ScriptCall, EndingReply>;
-  private readonly releases: Batcher<ScriptCall, number>;
+  private readonly scripts: Record<
+    'claim' | 'renew' | 'commit' | 'fail' | 'release',
+    Batcher<ScriptCall, number>
+  >;
 
   constructor(link: Link) {
     this.link = link;
-    this.claims = batchedScript(link, 'claim');
-    this.renewals = batchedScript(link, 'renew');
-    this.commits = batchedScript(link, 'commit');
-    this.failures = batchedScript(link, 'fail');
-    this.releases = batchedScript(link, 'release');
+    this.scripts = {
+      claim: batchedScript(link, 'claim'),
+      renew: batchedScript(link, 'renew'),
+      commit: batchedScript(link, 'commit'),
+      fail: batchedScript(link, 'fail'),
+      release: batchedScript(link, 'release'),
+    };
   }
 
-  async claim(
-    { entryKey, token }: Lease,
-    seen: number,
-    onlyIfWanted: boolean,
-    epoch: number,
-  ): Promise<Claim> {
-    const [verdict, now, invalidated] = await this.claims.add({
-      keys: [entryKey, stateKey(entryKey), markKey(entryKey)],
-      args: [token, LEASE_MS, RECORD_MS, seen, onlyIfWanted ? 1 : 0, epoch],
-    });
-    return { verdict, now, invalidated: invalidated === 1 };
+  async claim(wanted: readonly Wanted[], epoch: number): Promise<Claim[]> {
+    const replies = await this.scripts.claim.addAll(
+      wanted.map(({ entryKey, token, seen, onlyIfWanted }) => ({
+        keys: [entryKey, stateKey(entryKey), markKey(entryKey)],
+        args: [token, `${seen}`, onlyIfWanted ? '1' : '0', `${epoch}`],
+      })),
+    );
+    return replies.map((reply) => ({
+      verdict: VERDICTS[reply % 8] as Claim['verdict'],
+      now: Math.floor(reply / 8),
+      invalidated: reply % 8 === 1,
+    }));
   }
 
   async renew({ entryKey, token }: Lease): Promise<boolean> {
-    return (
-      (await this.renewals.add({ keys: [stateKey(entryKey)], args: [token, LEASE_MS, RECORD_MS] })) === 1
+    return (await this.scripts.renew.add({ keys: [stateKey(entryKey)], args: [token] })) === 1;
+  }
+
+  async commit(commits: readonly Commit[]): Promise<Ending[]> {
+    const replies = await this.scripts.commit.addAll(
+      commits.map(({ lease: { entryKey, token }, draft, storeBy }) => ({
+        keys: [entryKey, stateKey(entryKey)],
+        args: [token, draft.entry, `${draft.keepMs}`, `${storeBy ?? ''}`],
+      })),
     );
+    return replies.map((reply) => ENDINGS[reply] as Ending);
   }
 
-  /** An entry that is not to be kept, or comes after `storeBy` (Redis time), goes to the waiters alone. */
-  commit({ entryKey, token }: Lease, { entry, keepMs }: Draft, storeBy: number | undefined): Promise<Ending> {
-    const args = [token, entry, keepMs, storeBy ?? ''];
-    return this.commits.add({ keys: [entryKey, stateKey(entryKey)], args }).then(ending);
-  }
-
-  fail({ entryKey, token }: Lease, error: ForewarmError, { min, max }: Backoff): Promise<Ending> {
+  async fail({ entryKey, token }: Lease, error: ForewarmError, { min, max }: Backoff): Promise<Ending> {
     const args = [token, `${error.code} ${error.message}`, min, max, Math.random()];
-    return this.failures.add({ keys: [entryKey, stateKey(entryKey)], args }).then(ending);
+    return ENDINGS[await this.scripts.fail.add({ keys: [entryKey, stateKey(entryKey)], args })] as Ending;
   }
 
   async release({ entryKey, token }: Lease): Promise<void> {
-    await this.releases.add({ keys: [stateKey(entryKey)], args: [token] });
+    await this.scripts.release.add({ keys: [stateKey(entryKey)], args: [token] });
   }
 
   async entry(entryKey: string): Promise<Buffer | null> {
     return (await this.link.run((client) => client.mgetBuffer(entryKey)))[0] ?? null;
   }
-}
-
-function ending([outcome, again]: EndingReply): Ending {
-  return { outcome, again: again === 1 };
 }

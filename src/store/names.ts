@@ -1,5 +1,18 @@
 import type { Definition } from '../core/key.js';
 
+/** The queue of the schedules' ticks. No origin can have this name. */
+export const SCHEDULES = 'forewarm.schedules';
+
+export interface OriginKeys {
+  /** One of BullMQ's own keys. */
+  queue(type: string): string;
+  deduplication(id: string): string;
+  pending(slug: string): string;
+  readonly batched: string;
+  readonly asks: string;
+  readonly calls: string;
+}
+
 /**
  * Every Redis key and channel name. Braces are Cluster hash tags: all that belongs to one cache key,
  * in every version, shares a slot, and so does all that belongs to one queue.
@@ -32,6 +45,29 @@ export class Names {
   /** A glob for the entries, states and marks of one pattern, or of all. It holds no text of the pattern's. */
   everyKey(definition?: Definition): string {
     return `${this.prefix}:{*}${definition?.syntax.fingerprint ?? '??????'}:*`;
+  }
+
+  origin(origin: string): OriginKeys {
+    const queue = `${this.queues}:${queueName(origin)}:`;
+    const own = `${this.prefix}:o:${queueName(origin)}:`;
+    return {
+      queue: (type) => queue + type,
+      deduplication: (id) => `${queue}de:${id}`,
+      pending: (slug) => `${own}pending:${slug}`,
+      batched: `${own}batched`,
+      asks: `${own}asks`,
+      calls: `${own}calls`,
+    };
+  }
+
+  /** Its ranks and its details. */
+  board(slug: string, board: string): string[] {
+    const ranks = `${this.prefix}:b:{${slug}}:${board}`;
+    return [ranks, `${ranks}:details`];
+  }
+
+  turn(chore: string): string {
+    return `${this.prefix}:turn:${chore}`;
   }
 
   wakeChannel(readerId: string): string {

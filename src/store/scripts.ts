@@ -40,8 +40,8 @@ export function callForEach<Reply>(
   const keys: string[] = [];
   const args: Argument[] = [];
   for (const item of items) {
-    keys.push(...item.keys);
-    args.push(...item.args);
+    for (const key of item.keys) keys.push(key);
+    for (const arg of item.args) args.push(arg);
   }
   return callScript(client, name, { keys, args }, binary);
 }

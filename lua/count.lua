@@ -1,0 +1,24 @@
+#!lua
+-- Adds to a board, and trims it. A repeat counts one flush twice, which an estimate can bear.
+-- KEYS  ranks, details
+-- ARGV  per key: its name, the count, its params
+--@include board
+local CAPACITY, NEGLIGIBLE, KEEP_MS = 2048, 0.05, 600000
+
+local names, scores, fields = {}, {}, {}
+for i = 1, #ARGV, 3 do names[#names + 1] = ARGV[i] end
+for i, score in ipairs(redis.call('ZMSCORE', ranks, unpack(names))) do
+  scores[2 * i - 1], scores[2 * i] = scoreOf(countOf(score) + ARGV[3 * i - 1]), names[i]
+  fields[2 * i - 1], fields[2 * i] = names[i], string.format('%d %s', now, ARGV[3 * i])
+end
+redis.call('ZADD', ranks, unpack(scores))
+redis.call('HSET', details, unpack(fields))
+
+local excess = math.max(redis.call('ZCARD', ranks) - CAPACITY, redis.call('ZCOUNT', ranks, '-inf', scoreOf(NEGLIGIBLE)))
+if excess > 0 then
+  redis.call('HDEL', details, unpack(redis.call('ZRANGE', ranks, 0, excess - 1)))
+  redis.call('ZREMRANGEBYRANK', ranks, 0, excess - 1)
+end
+redis.call('PEXPIRE', ranks, KEEP_MS)
+redis.call('PEXPIRE', details, KEEP_MS)
+return 1

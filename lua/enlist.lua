@@ -1,0 +1,19 @@
+#!lua flags=allow-oom
+-- Restores what a worker knows of an origin, and finds pending keys whose batch job may be lost.
+-- KEYS  the queue's meta, batched; then each pattern's pending set
+-- ARGV  the origin's concurrency, or 0; then per pattern: its slug, and 1 if it loads in batches
+-- Returns per pattern the priority of its first pending key, or 0
+--@include backlog
+if ARGV[1] == '0' then
+  redis.call('HDEL', KEYS[1], 'concurrency')
+else
+  redis.call('HSET', KEYS[1], 'concurrency', ARGV[1])
+end
+
+local priorities = {}
+for i = 1, #KEYS - 2 do
+  redis.call('HSET', KEYS[2], ARGV[2 * i], ARGV[2 * i + 1])
+  local score = tonumber(redis.call('ZRANGE', KEYS[i + 2], 0, 0, 'WITHSCORES')[2]) or 0
+  priorities[i] = math.floor(score / PER_PRIORITY)
+end
+return priorities

@@ -1,0 +1,5 @@
+-- An origin's backlog. Beside BullMQ's own keys it has, for keys that wait without a job of their own:
+--   batched   hash: a pattern's slug -> 1 if its handler is loadMany, else 0
+--   pending   sorted set per pattern: key names, scored by priority and then by when they were asked for
+--   asks      hash: "slug name" -> 'w' if only waiting readers want it, else 'r'; then the ask as JSON
+local PER_PRIORITY = 1e13

@@ -1,0 +1,57 @@
+import type { Link } from './link.js';
+import type { Names } from './names.js';
+import { runScript } from './scripts.js';
+
+export type Board = 'reads' | 'misses';
+
+export interface Counted {
+  readonly name: string;
+  readonly count: number;
+  /** As a job carries them. */
+  readonly params: string;
+}
+
+export interface Ranked extends Counted {
+  readonly perMinute: number;
+}
+
+export interface TopOptions {
+  readonly limit: number;
+  readonly minPerMinute?: number;
+  readonly maxIdleMs?: number;
+}
+
+/** Each pattern's top keys across the fleet, on the queues' Redis. lua/lib/board.lua describes the keys. */
+export class Boards {
+  private readonly link: Link;
+  private readonly names: Names;
+
+  constructor(link: Link, names: Names) {
+    this.link = link;
+    this.names = names;
+  }
+
+  async add(slug: string, board: Board, keys: readonly Counted[]): Promise<void> {
+    if (keys.length === 0) return;
+    const args = keys.flatMap(({ name, count, params }) => [name, count, params]);
+    await runScript(this.link, 'count', { keys: this.names.board(slug, board), args });
+  }
+
+  /** `count` halves every minute, and `perMinute` is the steady rate that would give it. */
+  async top(
+    slug: string,
+    board: Board,
+    { limit, minPerMinute = 0, maxIdleMs = 1e15 }: TopOptions,
+  ): Promise<Ranked[]> {
+    const rows = await runScript<[string, string, string, string][]>(this.link, 'top', {
+      keys: this.names.board(slug, board),
+      args: [limit, minPerMinute, maxIdleMs],
+    });
+    return rows.map(([name, perMinute, count, params]) => ({
+      name,
+      perMinute: Number(perMinute),
+      count: Number(count),
+      params,
+    }));
+  }
+}
