@@ -9,7 +9,8 @@ export {
   type ValueOf,
 } from './core/key.js';
 export type { Duration } from './core/options.js';
+export { defineOrigin, type Origin, type OriginOptions } from './core/origin.js';
 export type { Codec } from './core/values.js';
-export type { Entry, FailedEntry, Reader, ReadOptions } from './reader/interface.js';
+export type { Entry, FailedEntry, Reader, ReadOptions, WarmCounts, WarmOptions } from './reader/interface.js';
 export { createReader, type ReaderOptions } from './reader/reader.js';
 export type { RedisTarget } from './store/address.js';

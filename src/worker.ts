@@ -1,3 +1,10 @@
-export { defineHandler, type Handler, type HandlerOptions, type LoadContext } from './load/handler.js';
+export type { BatchContext, LoadContext, LoadItem } from './load/context.js';
+export {
+  defineHandler,
+  type Handler,
+  type HandlerOptions,
+  type RefreshAheadOptions,
+  type ScheduleOptions,
+} from './load/handler.js';
 export { defineWorker, type WorkerDefinition, type WorkerOptions } from './worker/definition.js';
 export { createWorker, type StopOptions, type Worker } from './worker/worker.js';

@@ -2,9 +2,11 @@ import type { Logger } from 'pino';
 import { type Prepared, prepare } from '../core/draft.js';
 import { ForewarmError, messageOf } from '../core/errors.js';
 import type { Reason } from '../core/events.js';
-import { type Duration, durationParser, formatDuration, lifetime } from '../core/options.js';
+import type { Key } from '../core/key.js';
+import { durationParser, formatDuration, lifetime } from '../core/options.js';
 import type { Params } from '../core/params.js';
-import type { LoadContext, Loader } from './handler.js';
+import { CallContext, type KeyContext, type LoadItem, RetryAfter } from './context.js';
+import type { Loader } from './handler.js';
 
 export interface Task {
   readonly name: string;
@@ -13,12 +15,19 @@ export interface Task {
   previous(): Promise<unknown>;
 }
 
-const parseTtl = durationParser('setTtl', lifetime);
-
 export type LoadResult =
   | ({ readonly kind: 'loaded' } & Prepared)
-  | { readonly kind: 'failed'; readonly error: ForewarmError }
+  /** `pauseMs` is set where the handler threw `ctx.retryAfter(...)`. */
+  | { readonly kind: 'failed'; readonly error: ForewarmError; readonly pauseMs?: number | undefined }
   | { readonly kind: 'cancelled' };
+
+interface Slot {
+  readonly task: Task;
+  result: LoadResult | undefined;
+  maxTtl: number | undefined;
+}
+
+const parseTtl = durationParser('setTtl', lifetime);
 
 /** One call to the origin: runs a handler under its timeout, and validates and encodes what it returns. */
 export class OriginCall {
@@ -28,19 +37,19 @@ export class OriginCall {
   private controller: AbortController | undefined;
   private readonly timer: NodeJS.Timeout;
   private readonly handler: Loader;
-  private readonly tasks: readonly Task[];
+  private readonly slots: readonly Slot[];
   private readonly logger: Logger;
 
+  /** At most `handler.batchSize` tasks. */
   constructor(handler: Loader, tasks: readonly Task[], logger: Logger) {
     this.handler = handler;
-    this.tasks = tasks;
+    this.slots = tasks.map((task) => ({ task, result: undefined, maxTtl: undefined }));
     this.logger = logger;
     this.results = new Promise((resolve) => (this.finish = resolve));
     this.timer = setTimeout(() => this.timeOut(), handler.timeout);
     void this.run();
   }
 
-  // Made on demand: an AbortSignal costs several microseconds, and many handlers never ask for it.
   get signal(): AbortSignal {
     this.controller ??= new AbortController();
     return this.controller.signal;
@@ -55,19 +64,51 @@ export class OriginCall {
   }
 
   private async run(): Promise<void> {
+    const { load, loadMany } = this.handler;
     try {
-      const [task] = this.tasks as [Task];
-      const context = new Context(this, task);
-      const returned = await this.handler.load(task.params, context);
-      this.settle(() => this.accept(task, returned, context.maxTtl));
+      if (loadMany !== undefined) {
+        const items = this.slots.map((slot) => this.item(slot));
+        const returned = await loadMany(items, new CallContext(this, undefined));
+        // Otherwise a handler written for DataLoader would have every key cached as absent.
+        if (
+          (Array.isArray(returned) || returned instanceof Map) &&
+          !this.slots.some(({ result }) => result)
+        ) {
+          if ([...returned].some((row) => row != null))
+            throw 'loadMany returned rows. Pass each to item.resolve(row)';
+        }
+        this.settle((task) => this.accept(task, undefined));
+      } else {
+        const [slot] = this.slots as [Slot];
+        const context = Object.assign(new CallContext(this, slot.task.name), keyContext(slot));
+        const returned = await load?.(slot.task.params, context);
+        this.settle((task) => this.accept(task, returned));
+      }
     } catch (thrown) {
       this.settle((task) => failure(task, thrown));
     }
   }
 
-  private accept({ params }: Task, returned: unknown, maxTtl: number | undefined): LoadResult {
+  private item(slot: Slot): LoadItem<Key> {
+    const { reason, previous, setTtl } = keyContext(slot);
+    return {
+      params: slot.task.params,
+      reason,
+      previous,
+      setTtl,
+      resolve: (value) => {
+        slot.result ??= this.accept(slot.task, value);
+      },
+      reject: (error) => {
+        slot.result ??= failure(slot.task, error);
+      },
+    };
+  }
+
+  private accept({ params }: Task, returned: unknown): LoadResult {
     try {
-      return { kind: 'loaded', ...prepare(this.handler.key, params, returned), maxTtl };
+      const { body, tags } = prepare(this.handler.key, params, returned);
+      return { kind: 'loaded', body, tags, maxTtl: undefined };
     } catch (error) {
       return { kind: 'failed', error: error as ForewarmError };
     }
@@ -85,45 +126,33 @@ export class OriginCall {
     this.controller.abort(reason);
   }
 
+  /** Items that the handler has settled keep their result. */
   private settle(resultOf: (task: Task) => LoadResult): void {
     const { finish } = this;
     this.finish = undefined;
     clearTimeout(this.timer);
-    finish?.(this.tasks.map(resultOf));
+    finish?.(
+      this.slots.map((slot) => {
+        slot.result ??= resultOf(slot.task);
+        return slot.maxTtl === undefined ? slot.result : { ...slot.result, maxTtl: slot.maxTtl };
+      }),
+    );
   }
+}
+
+function keyContext(slot: Slot): KeyContext<unknown> {
+  return {
+    reason: slot.task.reason,
+    previous: () => slot.task.previous(),
+    setTtl: (ttl) => {
+      slot.maxTtl = Math.min(slot.maxTtl ?? Infinity, parseTtl(ttl));
+    },
+  };
 }
 
 function failure({ name }: Task, thrown: unknown): LoadResult {
-  const message = `Loading ${name} failed: ${messageOf(thrown)}`;
-  return { kind: 'failed', error: new ForewarmError('LOAD_FAILED', message, { cause: thrown }) };
-}
-
-class Context implements LoadContext {
-  readonly reason: Reason;
-  maxTtl: number | undefined;
-  readonly #call: OriginCall;
-  readonly #task: Task;
-  #log: Logger | undefined;
-
-  constructor(call: OriginCall, task: Task) {
-    this.#call = call;
-    this.#task = task;
-    this.reason = task.reason;
-  }
-
-  // Bound, so that a handler may take them apart from the context.
-  readonly previous = (): Promise<unknown> => this.#task.previous();
-
-  readonly setTtl = (ttl: Duration): void => {
-    this.maxTtl = Math.min(this.maxTtl ?? Infinity, parseTtl(ttl));
-  };
-
-  get signal(): AbortSignal {
-    return this.#call.signal;
-  }
-
-  get log(): Logger {
-    this.#log ??= this.#call.logFor(this.#task.name);
-    return this.#log;
-  }
+  const error = new ForewarmError('LOAD_FAILED', `Loading ${name} failed: ${messageOf(thrown)}`, {
+    cause: thrown,
+  });
+  return { kind: 'failed', error, pauseMs: thrown instanceof RetryAfter ? thrown.pauseMs : undefined };
 }

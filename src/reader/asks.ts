@@ -29,10 +29,21 @@ export class Asks {
     this.reporter = reporter;
   }
 
-  send({ definition, params, name }: Subject, urgency: Urgency, reason: Reason, seen: number): Promise<void> {
+  /** Resolves once the key is queued, with the ms for which its origin is paused. */
+  async send(
+    { definition, params, name }: Subject,
+    urgency: Urgency,
+    reason: Reason,
+    seen: number,
+  ): Promise<number> {
     if (this.reporter.listening)
       this.reporter.emit({ type: 'ask', pattern: definition.pattern, key: name, reason });
-    return this.producer.ask(definition, urgency, { name, params, reason, seen });
+    return this.producer.ask(definition, urgency, {
+      key: name,
+      reason,
+      params: definition.naming.pack(params),
+      seen,
+    });
   }
 
   /**

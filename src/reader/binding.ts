@@ -3,6 +3,7 @@ import type { Reporter } from '../core/reporter.js';
 import type { EntryReads } from '../store/reads.js';
 import type { Asks } from './asks.js';
 import type { LocalShelf } from './local-shelf.js';
+import type { Traffic } from './traffic.js';
 import type { Waiters } from './waiters.js';
 
 /** The parts of a reader that a read may need. */
@@ -17,5 +18,6 @@ export interface Services {
 export interface Binding extends Services {
   readonly definition: Definition;
   readonly entryKeyOf: (name: string) => string;
+  readonly traffic: Traffic;
   readonly local: LocalShelf | undefined;
 }

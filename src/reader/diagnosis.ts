@@ -6,22 +6,39 @@ import type { Fleet } from '../store/fleet.js';
 
 export const STILL_LOADING = `its load is still running. Make the handler faster, or raise the key's wait`;
 
+export interface Diagnosis {
+  readonly cause: string;
+  /** Waiting longer will not help. */
+  readonly hopeless: boolean;
+}
+
 /** Finds out why no worker has begun to load a key. Never rejects. */
-export async function diagnose(definition: Definition, fleet: Fleet, queues: Queues): Promise<string> {
-  const { pattern, version, origin } = definition;
+export async function diagnose(definition: Definition, fleet: Fleet, queues: Queues): Promise<Diagnosis> {
+  const { pattern, version } = definition;
+  const origin = definition.origin.name;
   try {
-    const [served, { paused, waiting }] = await Promise.all([
-      fleet.serves(pattern, version),
-      queues.state(origin.name),
+    const [served, { paused, heldMs, waiting }] = await Promise.all([
+      fleet.serves({ pattern, version, origin }),
+      queues.state(origin),
     ]);
     if (!served) {
-      return `no worker serves ${pattern} (version ${version}). Start one with "forewarm worker", on the same Redis and prefix`;
+      const cure = 'Start one with "forewarm worker", on the same Redis, prefix and origin';
+      return { cause: `no worker serves ${pattern} (version ${version}). ${cure}`, hopeless: true };
     }
-    if (paused) return `the queue ${origin.name} is paused. Resume it in Bull Board`;
-    return `the queue ${origin.name} is backed up, with ${waiting} waiting. Add workers, or raise their concurrency or the origin's limits`;
+    if (paused) return { cause: `the queue ${origin} is paused. Resume it in Bull Board`, hopeless: true };
+    const backedUp = `the queue ${origin} is backed up, with ${waiting} waiting`;
+    const cause =
+      heldMs > 0
+        ? `${backedUp}, and ${heldUp(origin, heldMs)}`
+        : `${backedUp}. Add workers, or raise their concurrency or the origin's limits`;
+    return { cause, hopeless: false };
   } catch {
-    return `the queue's Redis does not answer`;
+    return { cause: `the queue's Redis does not answer`, hopeless: true };
   }
+}
+
+export function heldUp(origin: string, ms: number): string {
+  return `the origin ${origin} is paused for another ${ms}ms, by its rateLimit or by retryAfter`;
 }
 
 export function waitTimeout(name: string, wait: number, cause: string): ForewarmError {

@@ -27,6 +27,21 @@ export interface FailedEntry {
   readonly error: ForewarmError;
 }
 
+export interface WarmCounts {
+  /** Keys that have a fresh value now, whether or not they needed a load. */
+  readonly loaded: number;
+  readonly absent: number;
+  readonly failed: number;
+}
+
+export interface WarmOptions {
+  /** Stops asking, and rejects the call with the signal's reason. Keys that are queued still load. */
+  signal?: AbortSignal | undefined;
+  onProgress?: ((counts: WarmCounts) => void) | undefined;
+  /** Called for each key that fails, with its position in the source. Default: a warning is logged. */
+  onFailure?: ((error: ForewarmError, index: number) => void) | undefined;
+}
+
 /** The params, which a key without required fields may leave out, and what follows them. */
 export type WithParams<K extends Key, Rest extends unknown[] = []> =
   Record<string, never> extends ParamsInOf<K>
@@ -72,6 +87,13 @@ export interface Reader {
 
   /** Keeps serving; a load that begins after this call replaces the value. Resolves once asked. */
   refresh<K extends Key>(key: K, ...args: WithParams<K>): Promise<void>;
+
+  /** Fills many keys at low priority, taking from the source only as fast as they load. */
+  warm<K extends Key>(
+    key: K,
+    source: Iterable<ParamsInOf<K>> | AsyncIterable<ParamsInOf<K>>,
+    options?: WarmOptions,
+  ): Promise<WarmCounts>;
 
   /** Rejects the reads that wait with `CLOSED`, and disconnects, so that the process can exit. */
   close(): Promise<void>;

@@ -1,6 +1,7 @@
 import { type Header, readHeader } from '../core/entry.js';
 import { freshUntil, maxLead } from '../core/freshness.js';
 import type { Definition } from '../core/key.js';
+import type { Params } from '../core/params.js';
 import { freezeOrCopy } from '../core/sharing.js';
 import type { ReadTiming } from '../store/reads.js';
 
@@ -32,15 +33,17 @@ export class LocalCopy {
   /** The params by which it can be found without validating them and spelling the key again. */
   alias: unknown[] | undefined = undefined;
   readonly name: string;
+  readonly params: Params;
   readonly definition: Definition;
   private value: unknown = undefined;
   private copier: (() => unknown) | undefined = undefined;
   private readAt = -Infinity;
   private dueFrom = -Infinity;
 
-  constructor(definition: Definition, name: string) {
+  constructor(definition: Definition, name: string, params: Params) {
     this.definition = definition;
     this.name = name;
+    this.params = params;
   }
 
   get filled(): boolean {

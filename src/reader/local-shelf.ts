@@ -3,8 +3,10 @@ import { performance } from 'node:perf_hooks';
 import type { Definition } from '../core/key.js';
 import type { EntryReads, ReadTiming } from '../store/reads.js';
 import { Aliases } from './aliases.js';
+import type { Subject } from './asks.js';
 import { LocalCopy } from './local-copy.js';
 import type { LocalTier } from './local-tier.js';
+import type { Traffic } from './traffic.js';
 
 /** The local copies of one key definition. */
 export class LocalShelf {
@@ -13,12 +15,14 @@ export class LocalShelf {
   private readonly aliases: Aliases<LocalCopy>;
   private readonly tier: LocalTier;
   private readonly reads: EntryReads;
+  private readonly traffic: Traffic;
 
-  constructor(definition: Definition, tier: LocalTier, reads: EntryReads) {
+  constructor(definition: Definition, tier: LocalTier, reads: EntryReads, traffic: Traffic) {
     this.definition = definition;
     this.aliases = new Aliases(definition.syntax);
     this.tier = tier;
     this.reads = reads;
+    this.traffic = traffic;
   }
 
   /** The whole of most local hits: a lookup by the bare params, and a look at the clock. */
@@ -26,18 +30,20 @@ export class LocalShelf {
     const copy = this.aliases.find(input);
     if (copy === undefined || performance.now() >= copy.quietUntil) return undefined;
     copy.used = true;
+    this.traffic.read(copy);
     return copy.shared ?? copy.own();
   }
 
   /** The key's copy, which is empty if there was none. `input` must have passed validation. */
-  copyOf(name: string, input: unknown): LocalCopy {
+  copyOf({ name, params }: Subject, input: unknown): LocalCopy {
     let copy = this.byName.get(name);
     if (copy === undefined) {
-      copy = new LocalCopy(this.definition, name);
+      copy = new LocalCopy(this.definition, name, params);
       if (this.byName.size === 0) this.tier.enlist(this);
       this.byName.set(name, copy);
     }
-    copy.alias ??= this.aliases.add(input, copy);
+    // A schema may fill in a field that the call leaves out, such as the tenant of the current request.
+    if (this.definition.naming.namesAll) copy.alias ??= this.aliases.add(input, copy);
     return copy;
   }
 

@@ -2,18 +2,18 @@ import { performance } from 'node:perf_hooks';
 import { type Header, readHeader, stampOf } from '../core/entry.js';
 import type { ForewarmError } from '../core/errors.js';
 import type { ReadStatus } from '../core/events.js';
-import { freshness, usableOnError } from '../core/freshness.js';
+import { deltaOf, freshness, usableOnError } from '../core/freshness.js';
 import type { Definition } from '../core/key.js';
 import type { Params } from '../core/params.js';
 import type { EntryRequest, ReadTiming } from '../store/reads.js';
-import type { Subject } from './asks.js';
 import type { Binding } from './binding.js';
 import type { Call } from './call.js';
 import { notWaiting } from './diagnosis.js';
 import type { LocalCopy } from './local-copy.js';
+import type { Waiting } from './waiting.js';
 
 /** One key's read, from the request to its result. */
-export class Read implements EntryRequest, Subject {
+export class Read implements EntryRequest, Waiting {
   readonly binding: Binding;
   readonly params: Params;
   readonly name: string;
@@ -24,7 +24,6 @@ export class Read implements EntryRequest, Subject {
   private copy: LocalCopy | undefined;
   waited = false;
   settled = false;
-  /** Why the last entry that was offered could not be decoded. */
   unreadable: unknown;
 
   constructor(binding: Binding, input: unknown, call: Call, index: number) {
@@ -42,10 +41,24 @@ export class Read implements EntryRequest, Subject {
     return this.binding.definition;
   }
 
+  get urgency(): 'waiting' {
+    return 'waiting';
+  }
+
+  get wait(): number {
+    return this.call.wait;
+  }
+
+  abandoned(): boolean {
+    if (this.call.signal?.aborted) this.settle();
+    return this.settled;
+  }
+
   start(): void {
-    const { local, reads } = this.binding;
+    const { local, reads, traffic } = this.binding;
+    traffic.read(this);
     if (local !== undefined) {
-      const copy = local.copyOf(this.name, this.input);
+      const copy = local.copyOf(this, this.input);
       const now = performance.now();
       this.copy = copy;
       if (now < copy.expiresAt && this.offer(copy.raw, now + copy.offset)) {
@@ -61,7 +74,10 @@ export class Read implements EntryRequest, Subject {
   receive(raw: Buffer | null, timing: ReadTiming): void {
     if (this.take(raw, timing)) {
       this.call.arrived();
-    } else if (this.call.wait > 0) {
+      return;
+    }
+    this.binding.traffic.missed(this);
+    if (this.call.wait > 0) {
       this.call.missed(this, timing.begunAt);
     } else {
       this.binding.asks.inBackground(this, 'miss', stampOf(raw), 0);
@@ -91,12 +107,11 @@ export class Read implements EntryRequest, Subject {
       return false;
     if (state !== 'fresh') {
       const reason = state === 'stale' ? state : header.due ? 'manual' : 'early';
-      this.binding.asks.inBackground(this, reason, header.writtenAt, header.delta);
+      this.binding.asks.inBackground(this, reason, header.writtenAt, deltaOf(header, this.definition.policy));
     }
     return true;
   }
 
-  /** Serves the result of a load that began after this read did, whatever its TTL. */
   offerOwn(raw: Buffer, now: number): boolean {
     const header = readHeader(raw);
     return header !== undefined && this.serve(raw, header, 'fresh', now);
@@ -117,8 +132,8 @@ export class Read implements EntryRequest, Subject {
     this.call.failed(this.index, error);
   }
 
-  /** Ends the read without a result, for a caller that has left. False if it had ended already. */
-  settle(): boolean {
+  /** False if it had ended already. */
+  private settle(): boolean {
     if (this.settled) return false;
     this.settled = true;
     if (this.copy?.filled === false) this.binding.local?.remove(this.copy);

@@ -6,6 +6,7 @@ import { parseOptions } from '../core/options.js';
 import { Reporter } from '../core/reporter.js';
 import { Producer } from '../queue/producer.js';
 import { Queues } from '../queue/queues.js';
+import { Boards } from '../store/boards.js';
 import { Connections } from '../store/connections.js';
 import { Fleet } from '../store/fleet.js';
 import { closedError } from '../store/link.js';
@@ -16,12 +17,14 @@ import { Asks, type Subject } from './asks.js';
 import type { Binding, Services } from './binding.js';
 import { BulkCall, SingleCall } from './call.js';
 import { diagnose } from './diagnosis.js';
-import type { Reader, ReadOptions } from './interface.js';
+import type { Reader, ReadOptions, WarmCounts, WarmOptions } from './interface.js';
 import { LocalShelf } from './local-shelf.js';
 import { LocalTier } from './local-tier.js';
 import { Read } from './read.js';
 import { abortable, callSettings } from './read-options.js';
+import { Traffic, TrafficMeter } from './traffic.js';
 import { Waiters } from './waiters.js';
+import { Warming } from './warm.js';
 import { Writes } from './writes.js';
 
 export interface ReaderOptions extends ConnectionOptions {
@@ -48,6 +51,7 @@ class RedisReader {
   private readonly services: Services;
   private readonly writes: Writes;
   private readonly localTier: LocalTier;
+  private readonly meter: TrafficMeter;
   private closing: Promise<void> | undefined;
 
   constructor(settings: z.output<typeof readerOptions>) {
@@ -69,6 +73,7 @@ class RedisReader {
     this.connections = connections;
     this.services = { reads: new EntryReads(cache), asks, waiters, reporter };
     this.writes = new Writes(connections, asks);
+    this.meter = new TrafficMeter(new Boards(queue, names), reporter);
     this.localTier = new LocalTier(settings.localMaxBytes);
   }
 
@@ -111,6 +116,14 @@ class RedisReader {
 
   async refresh(key: Key, params?: unknown): Promise<void> {
     return this.writes.refresh(this.subject(key, params));
+  }
+
+  async warm(
+    key: Key,
+    source: Iterable<unknown> | AsyncIterable<unknown>,
+    options?: WarmOptions,
+  ): Promise<WarmCounts> {
+    return new Warming(this.bind(key), options).run(source);
   }
 
   close(): Promise<void> {
@@ -176,9 +189,18 @@ class RedisReader {
     if (binding === undefined) {
       const definition = definitionOf(key);
       const { services, localTier, connections } = this;
+      const traffic = new Traffic(definition, this.meter);
       const local =
-        definition.policy.local > 0 ? new LocalShelf(definition, localTier, services.reads) : undefined;
-      binding = { ...services, definition, entryKeyOf: connections.names.entries(definition), local };
+        definition.policy.local > 0
+          ? new LocalShelf(definition, localTier, services.reads, traffic)
+          : undefined;
+      binding = {
+        ...services,
+        definition,
+        entryKeyOf: connections.names.entries(definition),
+        traffic,
+        local,
+      };
       this.bindings.set(key, binding);
     }
     return binding;
@@ -188,7 +210,7 @@ class RedisReader {
     this.services.waiters.close(closedError());
     this.localTier.close();
     // A short-lived process may close straight after an invalidation, or a read that asked for a refresh.
-    const pending = Promise.all([this.services.asks.flushed(), this.writes.flushed()]);
+    const pending = Promise.all([this.services.asks.flushed(), this.writes.flushed(), this.meter.close()]);
     await settlesWithin(pending, this.connections.cache.timeout);
     this.connections.close();
   }

@@ -1,19 +1,21 @@
 import type { ForewarmError } from '../core/errors.js';
 import type { WakeListener } from '../store/peeks.js';
-import type { Read } from './read.js';
+import type { Waiting } from './waiting.js';
 import { Watch, type WatchServices } from './watch.js';
 
 /** Every read of this process that waits for a worker, by key. */
 export class Waiters implements WakeListener {
+  readonly diagnose: WatchServices['diagnose'];
   private readonly watches = new Map<string, Watch>();
   private readonly services: WatchServices;
   private closed: ForewarmError | undefined;
 
   constructor(services: Omit<WatchServices, 'done'>) {
+    this.diagnose = services.diagnose;
     this.services = { ...services, done: (entryKey) => this.watches.delete(entryKey) };
   }
 
-  add(read: Read, begunAt: number): void {
+  add(read: Waiting, begunAt: number): void {
     if (this.closed) {
       read.reject(this.closed);
       return;

@@ -4,30 +4,33 @@ import type { Definition } from '../core/key.js';
 import { unavailable } from '../store/link.js';
 import type { Peek, Peeks } from '../store/peeks.js';
 import type { Asks } from './asks.js';
-import { STILL_LOADING, waitTimeout } from './diagnosis.js';
-import type { Read } from './read.js';
+import { type Diagnosis, heldUp, STILL_LOADING, waitTimeout } from './diagnosis.js';
+import type { Waiting } from './waiting.js';
 
 export interface WatchServices {
   readonly peeks: Peeks;
   readonly asks: Asks;
   readonly redisTimeout: number;
-  diagnose(definition: Definition): Promise<string>;
+  diagnose(definition: Definition): Promise<Diagnosis>;
   done(entryKey: string): void;
 }
 
 interface Waiter {
-  readonly read: Read;
-  timer: NodeJS.Timeout;
+  readonly read: Waiting;
+  readonly deadline: number;
+  timer?: NodeJS.Timeout;
   /** Its first look. A load that this does not name began after the read did. */
   first?: Pick<Peek, 'token' | 'settled'> & { readonly stamp: number };
   /** Set once its wait has run out: why. */
-  overdue?: Promise<string>;
+  overdue?: Promise<Diagnosis>;
   /** Why no job could be queued for it. */
   refused?: ForewarmError;
 }
 
 const FIRST_RECHECK_MS = 200;
 const LONGEST_RECHECK_MS = 1000;
+/** Thousands of keys may wait to be warmed, and none is in a hurry. */
+const WARM_RECHECK_MS = 3000;
 
 /**
  * The reads of this process that wait for one key. A message only makes them look again, and so does a
@@ -41,6 +44,7 @@ export class Watch {
   private looking = false;
   private lookAgain = false;
   private mayAsk = true;
+  private urgent = false;
   private recheck: NodeJS.Timeout | undefined;
   private recheckMs = FIRST_RECHECK_MS;
 
@@ -49,9 +53,17 @@ export class Watch {
     this.services = services;
   }
 
-  add(read: Read, begunAt: number): void {
-    const deadline = begunAt + read.call.wait;
-    const waiter: Waiter = { read, timer: at(deadline, () => this.runOut(waiter, deadline)) };
+  add(read: Waiting, begunAt: number): void {
+    const waiter: Waiter = { read, deadline: begunAt + read.wait };
+    if (read.urgency === 'waiting') {
+      waiter.timer = at(waiter.deadline, () => this.runOut(waiter));
+      // A key that was only being warmed moves up now.
+      if (!this.urgent) {
+        this.urgent = this.mayAsk = true;
+        clearTimeout(this.recheck);
+        this.recheck = undefined;
+      }
+    }
     read.waited = true;
     this.waiters.add(waiter);
     this.look();
@@ -89,7 +101,7 @@ export class Watch {
         const unserved = present.filter(
           ({ waiter, last }) => !this.resolve(waiter, peek, last !== undefined),
         );
-        const [first] = unserved;
+        const first = unserved.find(({ waiter }) => waiter.read.urgency === 'waiting') ?? unserved[0];
         if (first === undefined || peek.leased) this.mayAsk ||= mayAsk;
         else if (mayAsk) this.ask(first.waiter.read, peek);
       } catch (error) {
@@ -97,7 +109,8 @@ export class Watch {
       }
     }
     this.looking = false;
-    if (this.waiters.size > 0) this.recheck ??= setTimeout(() => this.timeToRecheck(), this.recheckMs);
+    if (this.waiters.size > 0)
+      this.recheck ??= setTimeout(() => this.timeToRecheck(), this.urgent ? this.recheckMs : WARM_RECHECK_MS);
   }
 
   /** Tells whether the waiter is done. `lastLook` is set if it had given up before this look was sent. */
@@ -110,8 +123,7 @@ export class Watch {
 
     read.unreadable = undefined;
     if (
-      (read.call.signal?.aborted && read.settle()) ||
-      read.settled ||
+      read.abandoned() ||
       read.take(entry, peek) ||
       (parked !== null && newResult && settled !== waiter.first.token && read.offerOwn(parked, now))
     ) {
@@ -132,22 +144,45 @@ export class Watch {
     if (read.offerOnError(entry, now)) this.remove(waiter);
     else if (error !== undefined) this.fail(waiter, error);
     else if (peek.leased) this.timeOut(waiter, STILL_LOADING);
-    else void waiter.overdue?.then((cause) => this.timeOut(waiter, cause));
+    else void waiter.overdue?.then(({ cause }) => this.timeOut(waiter, cause));
     return true;
   }
 
-  private ask(read: Read, peek: Peek): void {
-    this.services.asks.send(read, 'waiting', 'miss', stampOf(peek.entry)).catch((error: ForewarmError) => {
-      // One more look first: `staleIfError` may serve only what is still there.
-      for (const waiter of this.waiters) waiter.refused = error;
-      this.look();
-    });
+  private ask(read: Waiting, peek: Peek): void {
+    const reason = read.urgency === 'warm' ? 'warm' : 'miss';
+    this.services.asks.send(read, read.urgency, reason, stampOf(peek.entry)).then(
+      (pausedMs) => {
+        if (pausedMs === 0) return;
+        const resumesAt = performance.now() + pausedMs;
+        const message = `No value for ${read.name} can come in time: ${heldUp(read.definition.origin.name, pausedMs)}`;
+        this.refuse(new ForewarmError('WAIT_TIMEOUT', message), ({ deadline }) => deadline < resumesAt);
+      },
+      (error: ForewarmError) => {
+        // For warming, a full queue only means "later"; and its half of the queue is full before a reader's.
+        const full = error.code === 'OVERLOADED';
+        this.refuse(
+          error,
+          (waiter) => !full || (waiter.read.urgency === 'waiting' && read.urgency === 'waiting'),
+        );
+      },
+    );
   }
 
-  private runOut(waiter: Waiter, deadline: number): void {
+  // They get one more look first: `staleIfError` may serve only what is still there.
+  private refuse(error: ForewarmError, applies: (waiter: Waiter) => boolean): void {
+    for (const waiter of this.waiters) {
+      if (!applies(waiter)) continue;
+      waiter.refused = error;
+      this.look();
+    }
+  }
+
+  private runOut(waiter: Waiter): void {
     const { diagnose, redisTimeout } = this.services;
     waiter.overdue = diagnose(waiter.read.definition);
-    waiter.timer = at(deadline + redisTimeout, () => this.fail(waiter, unavailable('it stopped answering')));
+    waiter.timer = at(waiter.deadline + redisTimeout, () =>
+      this.fail(waiter, unavailable('it stopped answering')),
+    );
     this.look();
   }
 
@@ -158,7 +193,7 @@ export class Watch {
   }
 
   private timeOut(waiter: Waiter, cause: string): void {
-    this.fail(waiter, waitTimeout(waiter.read.name, waiter.read.call.wait, cause));
+    this.fail(waiter, waitTimeout(waiter.read.name, waiter.read.wait, cause));
   }
 
   private fail(waiter: Waiter, error: ForewarmError): void {

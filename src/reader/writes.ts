@@ -1,5 +1,5 @@
 import { settlesWithin } from '../core/deadline.js';
-import { draft, type Prepared, prepare } from '../core/draft.js';
+import { draft, NO_TIMING, type Prepared, prepare } from '../core/draft.js';
 import type { Definition } from '../core/key.js';
 import { parseTag } from '../core/tags.js';
 import type { Connections } from '../store/connections.js';
@@ -67,7 +67,7 @@ export class Writes {
   private async write({ definition, entryKey }: Subject, prepared: Prepared): Promise<unknown> {
     const { tags } = prepared;
     const position = tags.length > 0 ? await this.tags.begin(0) : UNTAGGED;
-    const next = draft(definition, prepared, 0, position.epoch);
+    const next = draft(definition, prepared, NO_TIMING, position.epoch);
     if (next.keepMs === 0) return this.entries.invalidate(entryKey);
     // The intent comes first: an `invalidateTag` that finds this key in the index must be able to stop it.
     const withinMs = Math.max(this.timeAllowed(definition), JOIN_MARGIN_MS);

@@ -1,5 +1,5 @@
 import { settlesWithin } from '../core/deadline.js';
-import { draft, type Prepared, prepare } from '../core/draft.js';
+import { draft, NO_TIMING, type Prepared, prepare } from '../core/draft.js';
 import { type Header, readHeader } from '../core/entry.js';
 import { ForewarmError } from '../core/errors.js';
 import type { Reason } from '../core/events.js';
@@ -99,6 +99,12 @@ export class Slot {
     else void this.load('manual');
   }
 
+  async warm(): Promise<'loaded' | 'absent'> {
+    const result = this.state() === 'fresh' ? this.stored : (await this.load('warm')).result;
+    if (result instanceof Error) throw result;
+    return result?.header.absent ? 'absent' : 'loaded';
+  }
+
   private state(): Freshness {
     if (this.stored === undefined) return 'expired';
     return freshness(this.stored.header, this.definition.policy, Date.now(), NEVER_EARLY);
@@ -146,7 +152,7 @@ export class Slot {
   }
 
   private stamp(prepared: Prepared): Stored {
-    const { entry, keepMs } = draft(this.definition, prepared, 0, 0);
+    const { entry, keepMs } = draft(this.definition, prepared, NO_TIMING, 0);
     const writtenAt = Date.now();
     const header = { ...(readHeader(entry) as Header), writtenAt };
     return { raw: entry, header, tags: prepared.tags, goneAt: writtenAt + keepMs };

@@ -6,7 +6,14 @@ import { parseOptions } from '../core/options.js';
 import { parseTag } from '../core/tags.js';
 import { type Handler, handlersOption, indexHandlers, type Loader } from '../load/handler.js';
 import { notWaiting } from '../reader/diagnosis.js';
-import type { Entry, FailedEntry, Reader, ReadOptions } from '../reader/interface.js';
+import type {
+  Entry,
+  FailedEntry,
+  Reader,
+  ReadOptions,
+  WarmCounts,
+  WarmOptions,
+} from '../reader/interface.js';
 import { abortable, callSettings } from '../reader/read-options.js';
 import { closedError } from '../store/link.js';
 import { Slot } from './slot.js';
@@ -122,6 +129,24 @@ class MemoryReader {
 
   async refresh(key: Key, params?: unknown): Promise<void> {
     this.slot(key, params).refresh();
+  }
+
+  async warm(key: Key, source: AsyncIterable<unknown>, options: WarmOptions = {}): Promise<WarmCounts> {
+    this.open(key);
+    const counts = { loaded: 0, absent: 0, failed: 0 };
+    let index = 0;
+    for await (const params of source) {
+      options.signal?.throwIfAborted();
+      try {
+        counts[await this.slot(key, params).warm()]++;
+      } catch (error) {
+        counts.failed++;
+        options.onFailure?.(error as ForewarmError, index);
+      }
+      index++;
+      options.onProgress?.({ ...counts });
+    }
+    return counts;
   }
 
   failReads(key: Key, failure: ReadFailure): () => void {

@@ -1,5 +1,6 @@
 import type { Delivery, JobResult } from '../queue/consumer.js';
-import type { Fleet } from '../store/fleet.js';
+import type { Need } from '../store/fleet.js';
+import type { Services } from './services.js';
 
 const STARTS_PER_PAUSE = 32;
 const WHILE_SERVED_MS = 25;
@@ -12,17 +13,17 @@ const KEEP_UNSERVED_MS = 60_000;
  * After a minute of that it is dropped, and readers that still want the key ask again.
  */
 export async function handBack(
-  fleet: Fleet,
-  { pattern, version }: { pattern: string; version: number },
+  { fleet, queueTime }: Services,
+  need: Need,
   { starts }: Delivery,
-  ageMs: number,
+  askedAt: number,
 ): Promise<JobResult> {
-  if (await fleet.serves(pattern, version)) {
+  if (await fleet.serves(need)) {
     // A delayed job tends to return to the worker that delayed it. One that is passed on wakes the
     // worker that has been idle longest, so it goes round them all.
     if (starts % STARTS_PER_PAUSE !== 0) return { kind: 'pass' };
     return { kind: 'later', delayMs: Math.min(WHILE_SERVED_MS * Math.ceil(starts / 20), WHILE_UNSERVED_MS) };
   }
-  if (ageMs < KEEP_UNSERVED_MS) return { kind: 'later', delayMs: WHILE_UNSERVED_MS };
-  return { kind: 'failed', message: `No worker serves ${pattern} (version ${version})` };
+  if (queueTime.now() - askedAt < KEEP_UNSERVED_MS) return { kind: 'later', delayMs: WHILE_UNSERVED_MS };
+  return { kind: 'failed', message: `No worker serves ${need.pattern} (version ${need.version})` };
 }

@@ -1,20 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { draft, type Prepared } from '../core/draft.js';
+import { draft } from '../core/draft.js';
 import type { ForewarmError } from '../core/errors.js';
 import type { LoadOutcome } from '../core/events.js';
-import type { Reporter } from '../core/reporter.js';
 import type { LoadResult } from '../load/call.js';
 import type { Loader } from '../load/handler.js';
-import { LEASE_MS, type Lease, type Leases } from '../store/leases.js';
-import { JOIN_MARGIN_MS, type TagIndex, type TagPosition } from '../store/tags.js';
+import type { Commit, Ending } from '../store/leases.js';
+import { JOIN_MARGIN_MS } from '../store/tags.js';
+import type { Claimed } from './claims.js';
+import type { Services } from './services.js';
 
 const RETRY_MS = 100;
-
-export interface Grant extends Lease {
-  readonly position: TagPosition;
-  /** Redis time minus the monotonic clock, at the least. */
-  readonly offset: number;
-}
+/** As long as a lease: after that another worker loads the key anyway. */
+const PATIENCE_MS = 5000;
 
 export interface Landed {
   readonly outcome: LoadOutcome;
@@ -22,53 +19,92 @@ export interface Landed {
   readonly again: boolean;
 }
 
-/** Writes what an origin call gave for one key, under that key's lease. */
-export class Landing {
-  private readonly leases: Leases;
-  private readonly tags: TagIndex;
-  private readonly reporter: Reporter;
+type Unloaded = Exclude<LoadResult, { kind: 'loaded' }>;
 
-  constructor(leases: Leases, tags: TagIndex, reporter: Reporter) {
-    this.leases = leases;
-    this.tags = tags;
-    this.reporter = reporter;
-  }
-
-  /** A result cost an origin call, so a short outage is waited out rather than letting it go. */
-  async land(handler: Loader, grant: Grant, result: LoadResult, delta: number): Promise<Landed> {
-    let giveUpAt: number | undefined;
-    for (;;) {
-      try {
-        if (result.kind === 'loaded') return await this.commit(handler, grant, result, delta);
-        if (result.kind === 'failed') return await this.leases.fail(grant, result.error, handler.backoff);
-        await this.leases.release(grant);
-        return { outcome: 'lost', again: false };
-      } catch (error) {
-        giveUpAt ??= performance.now() + LEASE_MS;
-        if ((error as ForewarmError).code !== 'REDIS_UNAVAILABLE' || performance.now() > giveUpAt)
-          throw error;
-        await sleep(RETRY_MS);
-      }
+/** Writes what an origin call gave, each result under its key's lease. */
+export async function land(
+  services: Services,
+  handler: Loader,
+  claimed: readonly Claimed[],
+  results: readonly LoadResult[],
+  loadMs: number,
+): Promise<Landed[]> {
+  const commits: Commit[] = [];
+  const joins: Promise<void>[] = [];
+  const others: Promise<Landed>[] = [];
+  results.forEach((result, index) => {
+    const lease = claimed[index] as Claimed;
+    if (result.kind !== 'loaded') {
+      others.push(patiently(() => giveUp(services, handler, lease, result)));
+      return;
     }
-  }
+    const { tags } = result;
+    const epoch = tags.length > 0 ? lease.position.epoch : 0;
+    const commit: Commit = {
+      lease,
+      draft: draft(handler.key, result, { loadMs, queueMs: lease.queueMs }, epoch),
+      storeBy: undefined,
+    };
+    commits.push(commit);
+    if (tags.length > 0) joins.push(join(services, lease, commit, tags));
+  });
 
-  private async commit(handler: Loader, grant: Grant, prepared: Prepared, delta: number): Promise<Landed> {
-    const { tags, body } = prepared;
-    const next = draft(handler.key, prepared, delta, tags.length > 0 ? grant.position.epoch : 0);
-    const storeBy = tags.length > 0 ? await this.join(grant, next.keepMs, tags) : undefined;
-    const landed = await this.leases.commit(grant, next, storeBy);
-    return landed.outcome === 'stored' && body === undefined ? { ...landed, outcome: 'absent' } : landed;
-  }
+  const committing = async (): Promise<Ending[]> => {
+    if (joins.length > 0) await Promise.all(joins);
+    return patiently(() => services.leases.commit(commits));
+  };
+  const [endings, otherEndings] = await Promise.all([committing(), Promise.all(others)]);
+  let nextCommit = 0;
+  let nextOther = 0;
+  return results.map((result) => {
+    if (result.kind !== 'loaded') return otherEndings[nextOther++] as Landed;
+    const ending = endings[nextCommit++] as Ending;
+    return ending.outcome === 'stored' && result.body === undefined
+      ? { ...ending, outcome: 'absent' }
+      : ending;
+  });
+}
 
-  /** Gives the latest time at which the entry may be stored, since it must not outlive its place in the index. */
-  private async join(grant: Grant, keepMs: number, tags: readonly string[]): Promise<number> {
-    const storeBy = Math.floor(performance.now() + grant.offset) + JOIN_MARGIN_MS;
+async function giveUp(
+  { leases }: Services,
+  { backoff }: Loader,
+  lease: Claimed,
+  result: Unloaded,
+): Promise<Landed> {
+  if (result.kind === 'failed' && result.pauseMs === undefined)
+    return leases.fail(lease, result.error, backoff);
+  await leases.release(lease);
+  return { outcome: result.kind === 'failed' ? 'deferred' : 'lost', again: false };
+}
+
+/** Sets the latest time at which the entry may be stored, since it must not outlive its place in the index. */
+async function join(
+  services: Services,
+  lease: Claimed,
+  commit: Commit,
+  tags: readonly string[],
+): Promise<void> {
+  const storeBy = Math.floor(performance.now() + lease.offset) + JOIN_MARGIN_MS;
+  // Unless it joins, the value goes to the waiters alone.
+  commit.storeBy = 0;
+  try {
+    if (await services.tags.join(lease.position, lease.entryKey, commit.draft.keepMs, tags))
+      commit.storeBy = storeBy;
+  } catch (error) {
+    services.reporter.failed('indexing tags', error);
+  }
+}
+
+/** A result cost an origin call, so a short outage is waited out rather than letting it go. */
+async function patiently<T>(write: () => Promise<T>): Promise<T> {
+  let giveUpAt: number | undefined;
+  for (;;) {
     try {
-      return (await this.tags.join(grant.position, grant.entryKey, keepMs, tags)) ? storeBy : 0;
+      return await write();
     } catch (error) {
-      // The waiters can still have the value.
-      this.reporter.failed('indexing tags', error);
-      return 0;
+      giveUpAt ??= performance.now() + PATIENCE_MS;
+      if ((error as ForewarmError).code !== 'REDIS_UNAVAILABLE' || performance.now() > giveUpAt) throw error;
+      await sleep(RETRY_MS);
     }
   }
 }

@@ -6,20 +6,19 @@ import { settlesWithin } from '../core/deadline.js';
 import type { ForewarmError } from '../core/errors.js';
 import type { Reporter } from '../core/reporter.js';
 import type { Loader } from '../load/handler.js';
-import { Consumer, connectConsumers } from '../queue/consumer.js';
-import { Producer } from '../queue/producer.js';
-import { Queues } from '../queue/queues.js';
+import { Consumer, connectConsumers, type Processor } from '../queue/consumer.js';
 import type { Client } from '../store/address.js';
-import { ServerTime } from '../store/clock.js';
-import { Connections } from '../store/connections.js';
-import { Entries } from '../store/entries.js';
-import { Fleet, type WorkerRecord } from '../store/fleet.js';
-import { Leases } from '../store/leases.js';
+import type { WorkerRecord } from '../store/fleet.js';
 import { closedError } from '../store/link.js';
-import { TagIndex } from '../store/tags.js';
+import { SCHEDULES } from '../store/names.js';
+import { planAhead } from './ahead.js';
 import { Chores } from './chores.js';
 import type { WorkerSettings } from './definition.js';
 import { Jobs } from './jobs.js';
+import { byOrigin, enlist, type ServedOrigin } from './origins.js';
+import { ScheduleKeeper } from './schedules.js';
+import { openServices, type Services } from './services.js';
+import { runTick } from './ticks.js';
 
 /** Redis is often started together with the worker. */
 const CONNECT_PATIENCE_MS = 5000;
@@ -27,70 +26,41 @@ const CONNECT_PATIENCE_MS = 5000;
 /** A worker's connections, consumers and timers, from its start to its stop. */
 export class Session {
   private readonly settings: WorkerSettings;
-  private readonly reporter: Reporter;
-  private readonly connections: Connections;
+  private readonly services: Services;
   private readonly chores: Chores;
-  private readonly queues: Queues;
-  private readonly queueTime: ServerTime;
-  private readonly fleet: Fleet;
   private readonly jobs: Jobs;
-  private readonly record: WorkerRecord;
-  private readonly origins: string[];
+  private readonly origins: ServedOrigin[];
+  /** By the queue's name. */
+  private readonly processors = new Map<string, Processor>();
+  private record: WorkerRecord | undefined;
   private consumers: Consumer[] = [];
   private consumerClient: Client | undefined;
   private draining = false;
 
   constructor(settings: WorkerSettings, handlers: ReadonlyMap<string, Loader>, reporter: Reporter) {
-    const connections = new Connections(settings, reporter);
-    const { names, cache, queue } = connections;
-    const queues = new Queues(queue, names);
-    const queueTime = new ServerTime(queue);
-    const fleet = new Fleet(queue, names);
-    const tags = new TagIndex(connections, new Entries(connections));
-    const producer = new Producer(queues, reporter);
     this.settings = settings;
-    this.reporter = reporter;
-    this.connections = connections;
-    this.queues = queues;
-    this.queueTime = queueTime;
-    this.fleet = fleet;
-    this.jobs = new Jobs({
-      handlers,
-      leases: new Leases(cache),
-      tags,
-      fleet,
-      producer,
-      names,
-      queueTime,
-      reporter,
-    });
-    this.record = {
-      id: randomBytes(6).toString('base64url'),
-      host: hostname(),
-      pid: process.pid,
-      handlers: settings.handlers.map(({ key }) => ({
-        pattern: key.pattern,
-        version: key.version,
-        origin: key.origin.name,
-      })),
-    };
-    this.origins = [...new Set(this.record.handlers.map(({ origin }) => origin))];
-
+    this.services = openServices(settings, handlers, reporter);
     this.chores = new Chores(reporter);
-    this.chores.add('reading the time', () => queueTime.sync());
-    this.chores.add('announcing the worker', () => fleet.announce(this.record));
-    if (settings.handlers.some(({ key }) => key.tags)) this.chores.add('tidying tags', () => tags.tidy());
+    this.jobs = new Jobs(this.services);
+    this.origins = byOrigin(settings.handlers);
+    for (const { origin } of this.origins) {
+      this.processors.set(origin.name, (delivery) => this.jobs.process(origin, delivery));
+    }
+    if (settings.handlers.some(({ schedule }) => schedule)) {
+      this.processors.set(SCHEDULES, (delivery) => runTick(this.services, delivery));
+    }
   }
 
   bullQueues(): Queue[] {
-    return this.origins.map((origin) => this.queues.of(origin));
+    return Array.from(this.processors.keys(), (name) => this.services.queues.of(name));
   }
 
   async connect(): Promise<void> {
+    const { connections, queueTime } = this.services;
     const giveUpAt = performance.now() + CONNECT_PATIENCE_MS;
     for (;;) {
       try {
-        await Promise.all([this.connections.cache.run((client) => client.ping()), this.queueTime.sync()]);
+        await Promise.all([connections.cache.run((client) => client.ping()), queueTime.sync()]);
         return;
       } catch (error) {
         if ((error as ForewarmError).code === 'CLOSED' || performance.now() > giveUpAt) throw error;
@@ -100,39 +70,76 @@ export class Session {
   }
 
   async consume(): Promise<void> {
-    if (this.draining) throw closedError();
     const { redis, queueRedis = redis, redisTimeout, concurrency } = this.settings;
-    const { reporter } = this;
-    const { names } = this.connections;
+    const { reporter, connections, fleet } = this.services;
+    // The limits first, since jobs may be waiting.
+    await this.enlistOrigins();
+    if (this.draining) throw closedError();
     const client = connectConsumers(queueRedis, redisTimeout);
+    const record = this.describe();
     this.consumerClient = client;
-    this.consumers = this.origins.map(
-      (origin) =>
-        new Consumer({ client, names, origin, concurrency, reporter }, (delivery) =>
-          this.jobs.process(delivery),
-        ),
+    this.record = record;
+    this.consumers = Array.from(
+      this.processors,
+      ([origin, processor]) =>
+        new Consumer({ client, names: connections.names, origin, concurrency, reporter }, processor),
     );
-    this.chores.start();
+    this.startChores(record);
     const ready = Promise.all(this.consumers.map((consumer) => consumer.waitUntilReady()));
-    await Promise.all([this.fleet.announce(this.record), settlesWithin(ready, redisTimeout)]);
+    await Promise.all([fleet.announce(record), settlesWithin(ready, redisTimeout)]);
   }
 
   /** Lets running loads finish for `drainMs`, then aborts the rest and hands them back within `handBackMs`. */
   async end(drainMs: number, handBackMs: number): Promise<void> {
+    const { fleet, connections } = this.services;
     this.draining = true;
     this.chores.stop();
     const drained = Promise.all([
       ...this.consumers.map((consumer) => consumer.drain()),
-      this.consumers.length > 0 && this.fleet.leave(this.record).catch(() => {}),
+      this.record && fleet.leave(this.record).catch(() => {}),
     ]);
     if (!(await settlesWithin(drained, drainMs))) {
-      this.jobs.abort();
+      this.jobs.loads.abort();
       await settlesWithin(drained, handBackMs);
     }
-    this.jobs.abort();
+    this.jobs.loads.abort();
     const ended = Promise.all(this.consumers.map((consumer) => consumer.end()));
     await settlesWithin(ended, 100);
     this.consumerClient?.disconnect();
-    this.connections.close();
+    connections.close();
+  }
+
+  private enlistOrigins(): Promise<unknown> {
+    return Promise.all(this.origins.map((served) => enlist(this.services, served)));
+  }
+
+  private startChores(record: WorkerRecord): void {
+    const { services, chores } = this;
+    const { handlers } = this.settings;
+    const schedules = new ScheduleKeeper(services);
+    chores.add('reading the time', () => services.queueTime.sync());
+    chores.add('announcing the worker', () => services.fleet.announce(record));
+    chores.add('restoring limits', () => this.enlistOrigins());
+    chores.add('restoring schedules', () => schedules.reconcile());
+    if (handlers.some(({ key }) => key.tags)) chores.add('tidying tags', () => services.tags.tidy());
+    for (const handler of handlers) {
+      if (handler.refreshAhead) chores.add('refreshing ahead', () => planAhead(services, handler));
+    }
+    chores.start();
+  }
+
+  private describe(): WorkerRecord {
+    return {
+      id: randomBytes(6).toString('base64url'),
+      host: hostname(),
+      pid: process.pid,
+      startedAt: this.services.queueTime.now(),
+      handlers: this.settings.handlers.map(({ key: { pattern, version, origin }, schedule }) => ({
+        pattern,
+        version,
+        origin: origin.name,
+        schedule: schedule && { cron: schedule.cron, tz: schedule.tz },
+      })),
+    };
   }
 }

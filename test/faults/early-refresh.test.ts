@@ -39,7 +39,7 @@ describe.for([1, 100, 5000])('with a load of %i ms', (delta) => {
     [MINUTE, 2.5],
     [MINUTE, 0],
   ] as const)('a TTL of %i ms and beta %d, seeded draws trigger as the formula says', ([ttl, beta]) => {
-    const header = { absent: false, writtenAt: 0, ttl, delta, bodyOffset: 0 };
+    const header = { absent: false, writtenAt: 0, ttl, loadMs: delta, queueMs: 0, bodyOffset: 0 };
     const random = seeded(1927);
     for (const share of [0.001, 0.01, 0.03, 0.09, 0.11, 0.3, 0.49, 0.51]) {
       let due = 0;
@@ -93,8 +93,8 @@ describe.for([1, 100, 5000])('with a load of %i ms', (delta) => {
 });
 
 test('a backlog raises delta by at most a twentieth of the TTL', () => {
-  expect(deltaOf(100, 400, policyOf(MINUTE, 1))).toBe(500);
-  expect(deltaOf(100, 10 * MINUTE, policyOf(MINUTE, 1))).toBe(3100);
+  expect(deltaOf({ loadMs: 100, queueMs: 400 }, policyOf(MINUTE, 1))).toBe(500);
+  expect(deltaOf({ loadMs: 100, queueMs: 10 * MINUTE }, policyOf(MINUTE, 1))).toBe(3100);
 });
 
 test('an entry records how long its load and its time in the queue took', async ({ rig }) => {
@@ -110,5 +110,8 @@ test('an entry records how long its load and its time in the queue took', async 
 
   const [name = ''] = await entryNames(rig);
   expect(queueMs).toBeGreaterThan(0);
-  expect((await headerOf(rig, name)).delta).toBe(Math.round(loadMs + queueMs));
+  expect(await headerOf(rig, name)).toMatchObject({
+    loadMs: Math.round(loadMs),
+    queueMs: Math.round(queueMs),
+  });
 });

@@ -47,7 +47,10 @@ test('finished jobs are kept only up to a count', async ({ rig }) => {
   const load = ({ id }: { id: string }) => (Number(id) % 2 ? id : Promise.reject(new Error('a bad row')));
   const queue = onlyQueue(await rig.worker([defineHandler(film, { load })]));
 
-  await rig.reader().getEntries(film, ids(2 * (RETENTION.failed + 50)));
+  // A few at a time, since keys behind a backlog share jobs.
+  const reader = rig.reader();
+  const all = ids(2 * (RETENTION.failed + 50));
+  while (all.length > 0) await reader.getEntries(film, all.splice(0, 50));
   await untilUnfinished(queue, 0);
 
   expect(await queue.getJobCounts('completed', 'failed')).toEqual(RETENTION);

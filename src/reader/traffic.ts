@@ -1,0 +1,102 @@
+import type { Definition } from '../core/key.js';
+import type { Params } from '../core/params.js';
+import type { Reporter } from '../core/reporter.js';
+import { Tally } from '../core/tally.js';
+import type { Board, Boards } from '../store/boards.js';
+
+const FLUSH_MS = 1000;
+/** Up to this many reads a second of one pattern are all counted. Past it they are sampled. */
+const SAMPLES_PER_FLUSH = 16_000;
+/** How many keys a flush sends per board: shared among the patterns, but never fewer than the least. */
+const KEYS_PER_FLUSH = { shared: 256, least: 16 };
+
+/** Counts one key definition's reads and misses, by key. */
+export class Traffic {
+  readonly definition: Definition;
+  readonly tallies: Record<Board, Tally> = { reads: new Tally(), misses: new Tally() };
+  private countdown = 1;
+  private stride = 1;
+  private samples = 0;
+  private estimate = 0;
+  private readonly meter: TrafficMeter;
+
+  constructor(definition: Definition, meter: TrafficMeter) {
+    this.definition = definition;
+    this.meter = meter;
+  }
+
+  read(subject: { readonly name: string; readonly params: Params }): void {
+    if (--this.countdown === 0) this.sample(subject.name, subject.params);
+  }
+
+  missed({ name, params }: { readonly name: string; readonly params: Params }): void {
+    this.tallies.misses.add(name, params, 1);
+    this.meter.watch(this);
+  }
+
+  /** Fits the sampling to the second that has passed. */
+  recalibrate(): void {
+    this.stride = Math.max(1, Math.round(this.estimate / SAMPLES_PER_FLUSH));
+    this.countdown = Math.min(this.countdown, 2 * this.stride - 1);
+    this.samples = 0;
+    this.estimate = 0;
+  }
+
+  private sample(name: string, params: Params): void {
+    this.tallies.reads.add(name, params, this.stride);
+    this.estimate += this.stride;
+    if (this.samples === 0) this.meter.watch(this);
+    if (++this.samples % (2 * SAMPLES_PER_FLUSH) === 0) this.stride *= 4;
+    // A random gap, so that a loop over the keys cannot fall into step with the samples.
+    this.countdown = 1 + Math.floor(Math.random() * (2 * this.stride - 1));
+  }
+}
+
+/** Sends a reader's counts to the fleet's boards, in the background. */
+export class TrafficMeter {
+  private readonly active = new Set<Traffic>();
+  private readonly boards: Boards;
+  private readonly reporter: Reporter;
+  private readonly timer: NodeJS.Timeout;
+
+  constructor(boards: Boards, reporter: Reporter) {
+    this.boards = boards;
+    this.reporter = reporter;
+    this.timer = setInterval(() => void this.flush(), FLUSH_MS).unref();
+  }
+
+  watch(traffic: Traffic): void {
+    this.active.add(traffic);
+  }
+
+  close(): Promise<void> {
+    clearInterval(this.timer);
+    return this.flush();
+  }
+
+  private async flush(): Promise<void> {
+    const limit = Math.max(KEYS_PER_FLUSH.least, Math.floor(KEYS_PER_FLUSH.shared / this.active.size));
+    try {
+      await Promise.all(Array.from(this.active, (traffic) => this.send(traffic, limit)));
+    } catch (error) {
+      this.reporter.failed('counting hot keys', error);
+    }
+  }
+
+  private async send(traffic: Traffic, limit: number): Promise<unknown> {
+    const { definition, tallies } = traffic;
+    traffic.recalibrate();
+    if (tallies.reads.size === 0 && tallies.misses.size === 0) this.active.delete(traffic);
+    return Promise.all(
+      (['reads', 'misses'] as const).map((board) => {
+        const top = tallies[board].takeTop(limit);
+        const keys = top.map(({ name, params, count }) => ({
+          name,
+          count,
+          params: definition.naming.pack(params),
+        }));
+        return this.boards.add(definition.slug, board, keys);
+      }),
+    );
+  }
+}

@@ -1,0 +1,32 @@
+import type { Origin } from '../core/origin.js';
+import type { Loader } from '../load/handler.js';
+import { urgencyOf } from '../queue/job.js';
+import type { Services } from './services.js';
+
+export interface ServedOrigin {
+  readonly origin: Origin;
+  readonly handlers: Loader[];
+}
+
+export function byOrigin(handlers: Iterable<Loader>): ServedOrigin[] {
+  const origins = new Map<string, ServedOrigin>();
+  for (const handler of handlers) {
+    const { origin } = handler.key;
+    const served = origins.get(origin.name) ?? { origin, handlers: [] };
+    served.handlers.push(handler);
+    origins.set(origin.name, served);
+  }
+  return [...origins.values()];
+}
+
+/** Puts an origin's limit and its batch settings in Redis, and replaces batch jobs that have been lost. */
+export async function enlist(
+  { queues, producer }: Services,
+  { origin, handlers }: ServedOrigin,
+): Promise<void> {
+  const patterns = handlers.map(({ key, batchSize }) => ({ key, batched: batchSize > 1 }));
+  const priorities = await queues.backlog.enlist(origin, patterns);
+  await Promise.all(
+    handlers.map(({ key }, index) => priorities[index] && producer.nudge(key, urgencyOf(priorities[index]))),
+  );
+}

@@ -1,0 +1,52 @@
+import type { Reporter } from '../core/reporter.js';
+import type { Loader } from '../load/handler.js';
+import { Producer } from '../queue/producer.js';
+import { Queues } from '../queue/queues.js';
+import { Boards } from '../store/boards.js';
+import { ServerTime } from '../store/clock.js';
+import { Connections } from '../store/connections.js';
+import { Entries } from '../store/entries.js';
+import { Fleet } from '../store/fleet.js';
+import { Leases } from '../store/leases.js';
+import type { ConnectionSettings } from '../store/settings.js';
+import { TagIndex } from '../store/tags.js';
+
+/** What the parts of a running worker share. */
+export interface Services {
+  /** By definition id. */
+  readonly handlers: ReadonlyMap<string, Loader>;
+  readonly reporter: Reporter;
+  readonly connections: Connections;
+  readonly queues: Queues;
+  readonly producer: Producer;
+  readonly queueTime: ServerTime;
+  readonly fleet: Fleet;
+  readonly entries: Entries;
+  readonly leases: Leases;
+  readonly tags: TagIndex;
+  readonly boards: Boards;
+}
+
+export function openServices(
+  settings: ConnectionSettings,
+  handlers: ReadonlyMap<string, Loader>,
+  reporter: Reporter,
+): Services {
+  const connections = new Connections(settings, reporter);
+  const { names, cache, queue } = connections;
+  const queues = new Queues(queue, names);
+  const entries = new Entries(connections);
+  return {
+    handlers,
+    reporter,
+    connections,
+    queues,
+    producer: new Producer(queues, reporter),
+    queueTime: new ServerTime(queue),
+    fleet: new Fleet(queue, names),
+    entries,
+    leases: new Leases(cache),
+    tags: new TagIndex(connections, entries),
+    boards: new Boards(queue, names),
+  };
+}
