@@ -7,3 +7,8 @@ function entrant(name: string, file: string): Entrant {
 export const INLINE_PER = entrant('Inline PER', 'inline-per.ts');
 export const UNPIPELINED = entrant('Cache-aside, unpipelined', 'cache-aside-unpipelined.ts');
 export const TAGGED: Entrant = { ...entrant('Forewarm, three tags', 'forewarm-tagged.ts'), hasWorkers: true };
+export const AHEAD: Entrant = { ...entrant('Forewarm, refreshAhead', 'forewarm-ahead.ts'), hasWorkers: true };
+export const UNCOUNTED: Entrant = {
+  ...entrant('Forewarm, uncounted', 'forewarm-uncounted.ts'),
+  hasWorkers: true,
+};

@@ -4,7 +4,7 @@ import { countingOrigin } from '../scripts/load/origin.js';
 import { type HotLoad, hotIds, planReads } from '../scripts/load/plans.js';
 import { coldSettings } from '../scripts/load/private-redis.js';
 import { assertAllRight, summarise } from '../scripts/load/summary.js';
-import { INLINE_PER } from './entrants.js';
+import { AHEAD, INLINE_PER } from './entrants.js';
 import { type BenchOptions, compareInRounds } from './rounds.js';
 import { SHAPES } from './values.js';
 
@@ -23,7 +23,7 @@ export async function fleet({ redisUrl, rounds }: BenchOptions): Promise<void> {
   const { make } = SHAPES['200 B'];
   const plans = hotIds(LOAD).map((ids) => planReads(ids, { perSecond }, make));
 
-  await compareInRounds([CACHE_ASIDE, INLINE_PER, FOREWARM], rounds, async (entrant) => {
+  await compareInRounds([CACHE_ASIDE, INLINE_PER, FOREWARM, AHEAD], rounds, async (entrant) => {
     const settings = coldSettings(redisUrl, TTL_MS);
     const origin = countingOrigin(make, ORIGIN_MS);
     const run = await withFleet({ entrant, settings, origin, readers, workers: WORKERS }, (members) =>

@@ -29,11 +29,12 @@ export async function compareHits(
   entrants: Entrant[],
   size: Size,
   { redisUrl, rounds }: BenchOptions,
+  sampleMs = SAMPLE_MS,
 ): Promise<void> {
   console.log(`Hits per second over ${KEYS} keys of ${size}, each contender in its own process.`);
   const subjects = await pMap(entrants, (entrant) => prepare(entrant, redisUrl, size), { concurrency: 1 });
   await compareInRounds(subjects, rounds, async ({ api }) => ({
-    [`${IN_FLIGHT} in flight`]: await api.hitsPerSecond(IN_FLIGHT, SAMPLE_MS),
+    [`${IN_FLIGHT} in flight`]: await api.hitsPerSecond(IN_FLIGHT, sampleMs),
     'One at a time': await api.hitsPerSecond(1, SAMPLE_MS),
   }));
   await Promise.all(subjects.map((subject) => subject.stop()));

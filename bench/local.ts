@@ -15,6 +15,7 @@ interface Timing {
   sampleMs: number;
 }
 
+const PEERS = (Object.keys(TIERS) as TierName[]).filter((tier) => tier !== 'Forewarm, uncounted');
 const STEADY: Timing = { lifeMs: 60_000, sampleMs: 150 };
 const RENEWING: Timing = { lifeMs: 1000, sampleMs: 1600 };
 
@@ -24,12 +25,12 @@ export async function local(options: BenchOptions): Promise<void> {
       `The fifo columns are ${installPeers()}; "sync" is its getInMemoryOnly, which is not awaited.`,
   );
   for (const name of Object.keys(CASES) as CaseName[]) {
-    await compare(Object.keys(TIERS) as TierName[], name, STEADY, options);
+    await compareTiers(PEERS, name, STEADY, options);
   }
-  await compare(['Forewarm'], 'a plain value', RENEWING, options);
+  await compareTiers(['Forewarm'], 'a plain value', RENEWING, options);
 }
 
-async function compare(
+export async function compareTiers(
   tiers: TierName[],
   name: CaseName,
   { lifeMs, sampleMs }: Timing,

@@ -4,10 +4,14 @@ import { withPrivateRedis } from '../scripts/load/private-redis.js';
 import { cold } from './cold.js';
 import { fleet } from './fleet.js';
 import { hits } from './hits.js';
+import { hot } from './hot.js';
 import { local } from './local.js';
+import { refresh, scaling } from './refresh.js';
+import type { BenchOptions } from './rounds.js';
 import { tags } from './tags.js';
+import { warm } from './warm.js';
 
-const BENCHMARKS = { fleet, cold, hits, local, tags };
+const BENCHMARKS = { fleet, cold, hits, local, tags, refresh, scaling, hot, warm };
 
 function parseRounds(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
@@ -18,9 +22,10 @@ await new Command('npm run bench --')
   .description('Compares Forewarm with other ways of caching, on a private Redis.')
   .addArgument(new Argument('<benchmark>').choices(Object.keys(BENCHMARKS)))
   .option('--rounds <count>', 'how often each contender is measured', parseRounds, 3)
+  .option('--trace <file>', 'for hot: product ids to replay, one a line, as text or .gz')
   .showHelpAfterError()
-  .action((name: keyof typeof BENCHMARKS, { rounds }: { rounds: number }) => {
+  .action((name: keyof typeof BENCHMARKS, options: Omit<BenchOptions, 'redisUrl'>) => {
     console.log(`Node.js ${process.version} on ${availableParallelism()} cores of ${cpus()[0]?.model}`);
-    return withPrivateRedis((redisUrl) => BENCHMARKS[name]({ redisUrl, rounds }));
+    return withPrivateRedis((redisUrl) => BENCHMARKS[name]({ redisUrl, ...options }));
   })
   .parseAsync();

@@ -4,6 +4,7 @@ import { formatFigure, renderTable } from '../scripts/load/table.js';
 export interface BenchOptions {
   redisUrl: string;
   rounds: number;
+  trace?: string | undefined;
 }
 
 /** One round's measurements, by label. */

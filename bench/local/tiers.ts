@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { createReader, defineKey } from '../../dist/index.js';
 import type { Settings } from '../../scripts/load/contender.js';
+import { stopCounting } from '../uncounted.js';
 import type { Case, Product } from './cases.js';
 
 /** Builds the key from an id, and reads it. */
@@ -63,6 +64,10 @@ export const TIERS = {
   'fifo-map, sync': layeredLoader('fifo-map', 'getInMemoryOnly'),
   'fifo-object, sync': layeredLoader('fifo-object', 'getInMemoryOnly'),
   Forewarm: forewarm,
+  'Forewarm, uncounted': (...args) => {
+    stopCounting();
+    return forewarm(...args);
+  },
 } satisfies Record<string, Open>;
 
 export type TierName = keyof typeof TIERS;

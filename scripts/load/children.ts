@@ -18,12 +18,15 @@ export interface ChildOptions {
   env?: Record<string, string>;
 }
 
+const NO_ORIGIN: Coordinator = {
+  load: () => Promise.reject(new Error('This process must not reach the origin')),
+};
 const running = new Set<ChildProcess>();
 
 /** Runs a module that calls `serve`, and resolves once it has. */
 export async function startChild<Api extends object>(
   module: URL,
-  coordinator: Coordinator,
+  coordinator: Coordinator = NO_ORIGIN,
   { args = [], env }: ChildOptions = {},
 ): Promise<Child<Api>> {
   const child = fork(module, args, {

@@ -2,6 +2,14 @@ import { defineHandler } from 'forewarm/worker';
 import type { Load, Settings } from '../contender.js';
 import { productKey } from './forewarm-key.js';
 
-export function workerOptions({ prefix, ttlMs }: Settings, load: Load, tags?: () => string[]) {
-  return { prefix, handlers: [defineHandler(productKey(ttlMs, tags), { load: ({ id }) => load(id) })] };
+export interface Variant {
+  tags?: () => string[];
+  refreshAhead?: boolean;
+}
+
+export function workerOptions({ prefix, ttlMs }: Settings, load: Load, { tags, refreshAhead }: Variant = {}) {
+  return {
+    prefix,
+    handlers: [defineHandler(productKey(ttlMs, tags), { load: ({ id }) => load(id), refreshAhead })],
+  };
 }

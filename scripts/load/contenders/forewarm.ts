@@ -1,11 +1,12 @@
 import { createReader } from 'forewarm';
 import type { Contender } from '../contender.js';
 import { productKey } from './forewarm-key.js';
+import type { Variant } from './forewarm-worker.js';
 
-export function forewarm(tags?: () => string[]): Contender {
+export function forewarm(variant: Variant = {}): Contender {
   return {
     async openReader({ redisUrl, prefix, ttlMs }) {
-      const product = productKey(ttlMs, tags);
+      const product = productKey(ttlMs, variant.tags);
       const reader = createReader({ redis: redisUrl, prefix });
       return { read: (id) => reader.getEntry(product, { id }), close: () => reader.close() };
     },
@@ -14,7 +15,7 @@ export function forewarm(tags?: () => string[]): Contender {
       // Imported here, so that reader processes load no worker code, as in an application.
       const { createWorker } = await import('forewarm/worker');
       const { workerOptions } = await import('./forewarm-worker.js');
-      const worker = createWorker({ redis: settings.redisUrl, ...workerOptions(settings, load, tags) });
+      const worker = createWorker({ redis: settings.redisUrl, ...workerOptions(settings, load, variant) });
       await worker.start();
       return { close: () => worker.stop() };
     },

@@ -1,0 +1,3 @@
+import { forewarm } from '../../scripts/load/contenders/forewarm.js';
+
+export default forewarm({ refreshAhead: true });

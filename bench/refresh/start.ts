@@ -1,0 +1,6 @@
+import { type Child, startChild } from '../../scripts/load/children.js';
+import type { DrainWorker } from './worker.js';
+
+export function startDrainWorker(): Promise<Child<DrainWorker>> {
+  return startChild<DrainWorker>(new URL('worker.ts', import.meta.url));
+}
