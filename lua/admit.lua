@@ -4,22 +4,22 @@
 -- A repeat books a second call, which errs on the origin's side.
 -- KEYS  the queue's limiter; the times of the last `max` calls
 -- ARGV  max; per, in ms
--- Returns the ms to wait before calling, or -1 if the job must go back to its queue, which is now paused
+-- Returns { the ms to wait before calling, the booked time }, or { -1 } if the job must go back to its
+--   queue, which is now paused
 --@include time
 --@include pause
-local limiter, calls, max = KEYS[1], KEYS[2], tonumber(ARGV[1])
--- A call starts a little after its booked time, and must not drift into the next span.
-local per = ARGV[2] + math.min(math.ceil(ARGV[2] * 0.02), 50)
+local limiter, calls, max, per = KEYS[1], KEYS[2], tonumber(ARGV[1]), tonumber(ARGV[2])
 local LONGEST_WAIT = 50
 
-if pausedFor(limiter) > 0 then return -1 end
+if pausedFor(limiter) > 0 then return { -1 } end
 local oldest = tonumber(redis.call('LINDEX', calls, -max))
 local wait = oldest and math.min(math.max(oldest + per - now, 0), per + LONGEST_WAIT) or 0
 if wait > LONGEST_WAIT then
   pause(limiter, wait - LONGEST_WAIT / 2)
-  return -1
+  return { -1 }
 end
-redis.call('RPUSH', calls, now + wait)
+local bookedAt = string.format('%d', now + wait)
+redis.call('RPUSH', calls, bookedAt)
 redis.call('LTRIM', calls, -max, -1)
-redis.call('PEXPIRE', calls, per + wait)
-return wait
+redis.call('PEXPIRE', calls, per + LONGEST_WAIT)
+return { wait, bookedAt }

@@ -49,6 +49,14 @@ export interface Rest {
   readonly spread: boolean;
 }
 
+/** A place under an origin's rate limit. */
+export interface Booking {
+  /** The ms to wait before calling. */
+  readonly wait: number;
+  /** To be called once the call has begun: a busy worker may be later than it booked. */
+  begun(): Promise<void>;
+}
+
 type Verdict = 0 | 1 | 2;
 
 /** What Forewarm keeps beside an origin's BullMQ queue. lua/lib/backlog.lua describes the keys. */
@@ -125,14 +133,24 @@ export class Backlog {
     });
   }
 
-  /** Books a call under the rate limit. Gives the ms to wait for it, or undefined if the queue is paused instead. */
-  async admit(origin: string, { max, per }: NonNullable<Origin['rateLimit']>): Promise<number | undefined> {
-    const keys = this.names.origin(origin);
-    const wait = await runScript<number>(this.link, 'admit', {
-      keys: [keys.queue('limiter'), keys.calls],
-      args: [max, per],
+  /** Books a call under the rate limit. Gives undefined if the queue is paused instead. */
+  async admit(origin: string, { max, per }: NonNullable<Origin['rateLimit']>): Promise<Booking | undefined> {
+    const { queue, calls } = this.names.origin(origin);
+    // A call starts a little after its booked time, and must not drift into the next span.
+    const slack = Math.min(Math.ceil(per * 0.02), 50);
+    const sentAt = performance.now();
+    const [wait, bookedAt] = await runScript<[number, string]>(this.link, 'admit', {
+      keys: [queue('limiter'), calls],
+      args: [max, per + slack],
     });
-    return wait < 0 ? undefined : wait;
+    if (wait < 0) return undefined;
+    return {
+      wait,
+      begun: async () => {
+        if (performance.now() - sentAt - wait <= slack / 2) return;
+        await runScript(this.link, 'rebook', { keys: [calls], args: [bookedAt, per + slack] });
+      },
+    };
   }
 
   async pause(origin: string, ms: number): Promise<void> {

@@ -3,6 +3,7 @@ import type { LoadOutcome, SkipCause } from '../core/events.js';
 import { type LoadResult, OriginCall } from '../load/call.js';
 import type { Loader } from '../load/handler.js';
 import type { Ask } from '../queue/job.js';
+import type { Booking } from '../store/backlog.js';
 import { type Claimed, Claims } from './claims.js';
 import { Holds } from './holds.js';
 import { land } from './landing.js';
@@ -46,24 +47,28 @@ export class Loads {
     for (const cause of skipped) report.outcomes.push(`skipped: ${cause}`);
     if (claimed.length === 0) return true;
     // After the claim, so that a job with nothing to load uses none of the rate limit.
-    const admitted = handler.key.origin.rateLimit === undefined || (await this.admit(handler, claimed));
-    if (!admitted || this.aborted) {
+    const limited = handler.key.origin.rateLimit !== undefined;
+    const booking = limited ? await this.admit(handler, claimed) : undefined;
+    if ((limited && !booking) || this.aborted) {
       await this.release(claimed);
       return false;
     }
 
-    const [results, outcomes] = await this.load(handler, claimed);
+    const [results, outcomes] = await this.load(handler, claimed, booking);
     report.outcomes.push(...outcomes);
     report.failure ??= results.find((result) => result.kind === 'failed')?.error.message;
     return !outcomes.includes('deferred') && !(this.aborted && outcomes.includes('lost'));
   }
 
-  private async admit({ key: { origin } }: Loader, claimed: readonly Claimed[]): Promise<boolean> {
+  private async admit(
+    { key: { origin } }: Loader,
+    claimed: readonly Claimed[],
+  ): Promise<Booking | undefined> {
     try {
-      const wait =
+      const booking =
         origin.rateLimit && (await this.services.queues.backlog.admit(origin.name, origin.rateLimit));
-      if (wait) await sleep(wait);
-      return wait !== undefined;
+      if (booking?.wait) await sleep(booking.wait);
+      return booking;
     } catch (error) {
       await this.release(claimed);
       throw error;
@@ -74,7 +79,11 @@ export class Loads {
     return Promise.all(claimed.map((lease) => this.services.leases.release(lease)));
   }
 
-  private async load(handler: Loader, claimed: Claimed[]): Promise<[LoadResult[], LoadOutcome[]]> {
+  private async load(
+    handler: Loader,
+    claimed: Claimed[],
+    booking: Booking | undefined,
+  ): Promise<[LoadResult[], LoadOutcome[]]> {
     const { reporter, queues } = this.services;
     const { pattern, origin } = handler.key;
     if (reporter.listening) {
@@ -84,6 +93,7 @@ export class Loads {
     const startedAt = performance.now();
     const call = new OriginCall(handler, claimed, reporter.log);
     this.holds.add(call, claimed);
+    booking?.begun().catch((error) => this.aborted || reporter.failed('booking a late call', error));
     try {
       const results = await call.results;
       const loadMs = performance.now() - startedAt;
