@@ -33,6 +33,8 @@ const parseTtl = durationParser('setTtl', lifetime);
 export class OriginCall {
   /** One result per task. Never rejects. */
   readonly results: Promise<LoadResult[]>;
+  /** The pause that the handler threw, which counts even if it had settled every item. */
+  pauseMs = 0;
   private finish: ((results: LoadResult[]) => void) | undefined;
   private controller: AbortController | undefined;
   private readonly timer: NodeJS.Timeout;
@@ -85,6 +87,7 @@ export class OriginCall {
         this.settle((task) => this.accept(task, returned));
       }
     } catch (thrown) {
+      if (thrown instanceof RetryAfter) this.pauseMs = thrown.pauseMs;
       this.settle((task) => failure(task, thrown));
     }
   }

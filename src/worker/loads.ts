@@ -100,7 +100,7 @@ export class Loads {
       this.loadTimes.set(handler, 0.9 * (this.loadTimes.get(handler) ?? loadMs) + 0.1 * loadMs);
       const pauseMs = results.reduce(
         (ms, result) => Math.max(ms, (result.kind === 'failed' && result.pauseMs) || 0),
-        0,
+        call.pauseMs,
       );
       if (pauseMs > 0) await queues.backlog.pause(origin.name, pauseMs);
       const landed = await land(this.services, handler, claimed, results, loadMs);
