@@ -23,8 +23,8 @@ export type JobResult =
   | { readonly kind: 'failed'; readonly message: string }
   /** To another worker, at once. */
   | { readonly kind: 'pass' }
-  /** Back to the queue: at the front with a delay of 0. */
-  | { readonly kind: 'later'; readonly delayMs: number };
+  /** Back to the queue: at the front with a delay of 0. `data` replaces the job's. */
+  | { readonly kind: 'later'; readonly delayMs: number; readonly data?: unknown };
 
 export type Processor = (delivery: Delivery) => Promise<JobResult>;
 
@@ -146,6 +146,7 @@ async function deliver(job: Job, token: string | undefined, process: Processor):
     await sleep(HEAD_START_MS);
     throw new DelayedError();
   }
+  if (result.data !== undefined) await job.updateData(result.data);
   if (result.delayMs === 0) {
     await job.moveToWait(token);
     throw new WaitingError();

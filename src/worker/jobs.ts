@@ -11,6 +11,8 @@ import type { Services } from './services.js';
 const LARGEST_BATCH = 1000;
 /** Behind a backlog, a quick `load` gets several keys per job, one after another: about this long's worth. */
 const RUN = { ms: 8, keys: 32 };
+/** If the origin turns slow, the rest of a run goes back to the queue, where pauses and priorities apply. */
+const LONGEST_RUN_MS = 50;
 
 /** Works out what a job from an origin's queue is for: which keys, and whose handler. */
 export class Jobs {
@@ -54,7 +56,11 @@ export class Jobs {
     const asks =
       data.asks.length > 0 ? data.asks : await this.take(handler.key, delivery, this.keysPerJob(handler));
     const report: Report = { outcomes: [], failure: undefined };
+    // A stalled job keeps all its keys, since it may have to come back for those that are still leased.
+    const yieldAt = delivery.stalled ? Infinity : performance.now() + LONGEST_RUN_MS;
     for (let start = 0; start < asks.length; start += handler.batchSize) {
+      if (start > 0 && performance.now() > yieldAt)
+        return { kind: 'later', delayMs: 0, data: { ...data, asks: asks.slice(start) } };
       if (!(await this.loads.run(handler, asks.slice(start, start + handler.batchSize), report)))
         return this.loads.aborted ? { kind: 'pass' } : { kind: 'later', delayMs: 0 };
     }
