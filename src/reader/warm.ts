@@ -4,6 +4,7 @@ import { ForewarmError } from '../core/errors.js';
 import { callback, parseOptions } from '../core/options.js';
 import type { Binding } from './binding.js';
 import type { WarmCounts, WarmOptions } from './interface.js';
+import { abortable } from './read-options.js';
 import { WarmRead, type WarmSink } from './warm-read.js';
 
 /** Keys in flight: enough to keep a fleet's batches full, and all that the caller's heap ever holds. */
@@ -14,11 +15,20 @@ const LEAST_PATIENCE_MS = 1000;
 /** More urgent work may hold warming up, but not for ever. */
 const GREATEST_PATIENCE_MS = 300_000;
 
-const warmOptions = z.strictObject({
+export const warmOptions = z.strictObject({
   signal: z.instanceof(AbortSignal).optional(),
   onProgress: callback<NonNullable<WarmOptions['onProgress']>>().optional(),
   onFailure: callback<NonNullable<WarmOptions['onFailure']>>().optional(),
 });
+
+export function checkSource(source: unknown): void {
+  if (
+    typeof source !== 'object' ||
+    !(Symbol.iterator in Object(source) || Symbol.asyncIterator in Object(source))
+  ) {
+    throw new ForewarmError('INVALID_PARAMS', 'warm needs an iterable or async iterable of params');
+  }
+}
 
 /** One call of `warm`. */
 export class Warming implements WarmSink {
@@ -38,23 +48,10 @@ export class Warming implements WarmSink {
   }
 
   async run(source: Iterable<unknown> | AsyncIterable<unknown>): Promise<WarmCounts> {
-    if (
-      typeof source !== 'object' ||
-      !(Symbol.iterator in Object(source) || Symbol.asyncIterator in Object(source))
-    ) {
-      throw new ForewarmError('INVALID_PARAMS', 'warm needs an iterable or async iterable of params');
-    }
-    const window = Math.min(WINDOW, Math.ceil(this.binding.definition.origin.maxBacklog / 2));
-    let index = 0;
+    checkSource(source);
     try {
-      for await (const input of source) {
-        this.start(input, index++);
-        if (this.inFlight >= window) await this.drainTo(window - Math.min(TOP_UP, window));
-        else if (index % TOP_UP === 0 || this.fatal || this.options.signal?.aborted) this.report();
-      }
-      do await this.drainTo(Math.max(0, this.inFlight - TOP_UP));
-      while (this.inFlight > 0);
-      return { ...this.counts };
+      // The source may be silent for long, and an abort must not wait for its next key.
+      return await abortable(this.feed(source), this.options.signal);
     } finally {
       this.ended = true;
     }
@@ -74,6 +71,20 @@ export class Warming implements WarmSink {
       this.failures.push([error, index]);
     }
     this.finishOne();
+  }
+
+  private async feed(source: Iterable<unknown> | AsyncIterable<unknown>): Promise<WarmCounts> {
+    const window = Math.min(WINDOW, Math.ceil(this.binding.definition.origin.maxBacklog / 2));
+    let index = 0;
+    for await (const input of source) {
+      this.options.signal?.throwIfAborted();
+      this.start(input, index++);
+      if (this.inFlight >= window) await this.drainTo(window - Math.min(TOP_UP, window));
+      else if (index % TOP_UP === 0 || this.fatal) this.report();
+    }
+    do await this.drainTo(Math.max(0, this.inFlight - TOP_UP));
+    while (this.inFlight > 0);
+    return { ...this.counts };
   }
 
   private start(input: unknown, index: number): void {
@@ -113,11 +124,11 @@ export class Warming implements WarmSink {
   /** The caller's callbacks run here, so that what they throw rejects the call. */
   private report(): void {
     const { signal, onProgress, onFailure } = this.options;
+    signal?.throwIfAborted();
     for (const [error, index] of this.failures.splice(0)) {
       if (onFailure) onFailure(error, index);
       else this.binding.reporter.failed('warming a key', error);
     }
-    signal?.throwIfAborted();
     if (this.fatal) throw this.fatal;
     onProgress?.({ ...this.counts });
   }

@@ -15,6 +15,7 @@ import type {
   WarmOptions,
 } from '../reader/interface.js';
 import { abortable, callSettings } from '../reader/read-options.js';
+import { checkSource, warmOptions } from '../reader/warm.js';
 import { closedError } from '../store/link.js';
 import { Slot } from './slot.js';
 
@@ -133,6 +134,16 @@ class MemoryReader {
 
   async warm(key: Key, source: AsyncIterable<unknown>, options: WarmOptions = {}): Promise<WarmCounts> {
     this.open(key);
+    const { signal } = parseOptions('warm', warmOptions, options);
+    checkSource(source);
+    return abortable(this.warmEach(key, source, options), signal);
+  }
+
+  private async warmEach(
+    key: Key,
+    source: AsyncIterable<unknown>,
+    options: WarmOptions,
+  ): Promise<WarmCounts> {
     const counts = { loaded: 0, absent: 0, failed: 0 };
     let index = 0;
     for await (const params of source) {
@@ -140,6 +151,7 @@ class MemoryReader {
       try {
         counts[await this.slot(key, params).warm()]++;
       } catch (error) {
+        this.closing.signal.throwIfAborted();
         counts.failed++;
         options.onFailure?.(error as ForewarmError, index);
       }
