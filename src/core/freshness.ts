@@ -33,21 +33,24 @@ function eagerness(header: Header, policy: Policy): number {
   return Math.max(deltaOf(header, policy), ttlOf(header, policy) * DELTA_FLOOR) * policy.beta;
 }
 
+function aheadSlack(ttl: number): number {
+  return Math.max(AHEAD_SLACK_MS, ttl * DELTA_FLOOR);
+}
+
 /** How long before expiry refresh-ahead begins a load, so that it lands just in time. */
 export function aheadLead(header: Header, policy: Policy, chosen?: number): number {
   const ttl = ttlOf(header, policy);
-  return Math.min(
-    ttl / 2,
-    chosen ?? 1.25 * deltaOf(header, policy) + Math.max(AHEAD_SLACK_MS, ttl * DELTA_FLOOR),
-  );
+  return Math.min(ttl / 2, chosen ?? 1.25 * deltaOf(header, policy) + aheadSlack(ttl));
 }
 
 /** How long before expiry a refresh may begin. Uncapped, a hot key with a slow load refreshes back to back. */
 export function maxLead(header: Header, policy: Policy): number {
   const ttl = ttlOf(header, policy);
   const lead = Math.min(ttl / 2, Math.max(ttl / 10, 4 * eagerness(header, policy)));
-  // Readers stand down until the refresh-ahead job should be under way.
-  return header.ahead ? Math.min(lead, aheadLead(header, policy)) : lead;
+  if (!header.ahead) return lead;
+  // Readers stand down until the refresh-ahead job is late. At the moment it is due, they would race it.
+  const due = aheadLead(header, policy);
+  return Math.min(lead, due - Math.min(due, aheadSlack(ttl)) / 2);
 }
 
 /** XFetch (Vattani, Chierichetti and Lowenstein, 2015). `draw` is uniform between 0 and 1. */
