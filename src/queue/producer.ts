@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { JobsOptions } from 'bullmq';
 import { Batcher } from '../core/batcher.js';
 import { ForewarmError } from '../core/errors.js';
@@ -68,8 +69,11 @@ export class Producer {
     return this.add(
       family,
       groups.map(({ requests, at, delay }) => {
-        const [{ key, seen }] = requests as [Request];
-        const deduplication = { id: `${key}#${family.slug}:ahead:${seen}` };
+        const [{ key }] = requests as [Request];
+        // Of all its keys: under the first one's id, a group that has grown would pass for a duplicate.
+        const members = JSON.stringify(requests.map(({ key, seen }) => `${seen} ${key}`).sort());
+        const digest = createHash('sha256').update(members).digest('base64url');
+        const deduplication = { id: `#${family.slug}:ahead:${digest}` };
         const name = requests.length === 1 ? key : family.pattern;
         const asks = requests.map((request) => ({ ...request, at }));
         return {

@@ -1,0 +1,28 @@
+import { pino } from 'pino';
+import { z } from 'zod';
+import { Reporter } from '../../src/core/reporter.js';
+import { Producer } from '../../src/queue/producer.js';
+import { Queues } from '../../src/queue/queues.js';
+import { Boards } from '../../src/store/boards.js';
+import { Connections } from '../../src/store/connections.js';
+import { Fleet } from '../../src/store/fleet.js';
+import { connectionOptions } from '../../src/store/settings.js';
+import type { Rig } from './rig.js';
+
+/** The layer under readers and workers, on the test's prefix. */
+export function openStores(rig: Rig) {
+  const reporter = new Reporter(pino({ level: 'silent' }), undefined);
+  const settings = z.object(connectionOptions).parse({ ...rig.connection, redisTimeout: '5s' });
+  const connections = new Connections(settings, reporter);
+  rig.onClose(() => connections.close());
+  const { queue, names } = connections;
+  const queues = new Queues(queue, names);
+  return {
+    names,
+    queues,
+    reporter,
+    boards: new Boards(queue, names),
+    fleet: new Fleet(queue, names),
+    producer: new Producer(queues, reporter),
+  };
+}
