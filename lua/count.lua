@@ -5,10 +5,21 @@
 --@include board
 local CAPACITY, NEGLIGIBLE, KEEP_MS = 2048, 0.05, 600000
 
+-- Once the ranks have been evicted, nothing would ever trim their details.
+local size = redis.call('ZCARD', ranks)
+if size == 0 then redis.call('UNLINK', details) end
+
+-- On a full board a newcomer would be trimmed before it could add up, however hot it is. So it draws
+-- lots, with odds in proportion to its count, for a place above the lowest ranks.
+local PROBATION = 256
+local entry = size >= CAPACITY and 1.001 * countOf(redis.call('ZRANGE', ranks, PROBATION, PROBATION, 'WITHSCORES')[2]) or 0
+
 local names, scores, fields = {}, {}, {}
 for i = 1, #ARGV, 3 do names[#names + 1] = ARGV[i] end
 for i, score in ipairs(redis.call('ZMSCORE', ranks, unpack(names))) do
-  scores[2 * i - 1], scores[2 * i] = scoreOf(countOf(score) + ARGV[3 * i - 1]), names[i]
+  local count = countOf(score) + ARGV[3 * i - 1]
+  if not score and count < entry and math.random() * entry < count then count = entry end
+  scores[2 * i - 1], scores[2 * i] = scoreOf(count), names[i]
   fields[2 * i - 1], fields[2 * i] = names[i], string.format('%d %s', now, ARGV[3 * i])
 end
 redis.call('ZADD', ranks, unpack(scores))
