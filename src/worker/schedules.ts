@@ -17,6 +17,9 @@ export class ScheduleKeeper {
   }
 
   async reconcile(): Promise<void> {
+    // On others' turns too, or an absence that ended long ago would count towards the next one.
+    if (this.unservedSince.size > 0)
+      for (const id of (await this.wanted()).keys()) this.unservedSince.delete(id);
     if (!(await this.services.fleet.takeTurn('schedules'))) return;
     const [wanted, stored] = await Promise.all([this.wanted(), this.schedulers.list()]);
     const now = performance.now();
