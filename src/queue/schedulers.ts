@@ -47,11 +47,19 @@ export class Schedulers {
     await this.run((queue) => queue.removeJobScheduler(slugOf(pattern, version)));
   }
 
+  /** What is left of the lost job would collide with its replacement, and goes only after its scheduler. */
+  async repair(broken: StoredSchedule): Promise<void> {
+    await this.remove(broken);
+    await this.run((queue) => queue.remove(nextJobId(broken)));
+    await this.put(broken);
+  }
+
   /** Each tick adds the next, so a schedule whose next job has been deleted would never run again. */
-  isBroken({ pattern, version, next }: StoredSchedule): Promise<boolean> {
+  isBroken(schedule: StoredSchedule): Promise<boolean> {
+    const { pattern, version, next } = schedule;
     const id = slugOf(pattern, version);
     return this.run(async (queue) => {
-      if (LIVE_STATES.has(await queue.getJobState(`repeat:${id}:${next}`))) return false;
+      if (LIVE_STATES.has(await queue.getJobState(nextJobId(schedule)))) return false;
       // It may simply have run since it was listed.
       return (await queue.getJobScheduler(id))?.next === next;
     });
@@ -60,4 +68,8 @@ export class Schedulers {
   private run<T>(command: (queue: Queue) => Promise<T>): Promise<T> {
     return this.queues.link.run(() => command(this.queues.of(SCHEDULES)));
   }
+}
+
+function nextJobId({ pattern, version, next }: StoredSchedule): string {
+  return `repeat:${slugOf(pattern, version)}:${next}`;
 }

@@ -33,12 +33,10 @@ export class ScheduleKeeper {
         if (now - since > KEEP_UNSERVED_MS) await this.schedulers.remove(existing);
       } else if (schedule === undefined) {
         await this.schedulers.remove(existing);
-      } else if (
-        schedule.cron !== existing.cron ||
-        schedule.tz !== existing.tz ||
-        (await this.schedulers.isBroken(existing))
-      ) {
+      } else if (schedule.cron !== existing.cron || schedule.tz !== existing.tz) {
         await this.schedulers.put(schedule);
+      } else if (await this.schedulers.isBroken(existing)) {
+        await this.schedulers.repair(existing);
       }
     });
     this.unservedSince = unservedSince;
