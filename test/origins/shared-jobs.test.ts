@@ -5,7 +5,7 @@ import { expect } from 'vitest';
 import { test } from '../support/fixture.js';
 import { gate } from '../support/gate.js';
 import { ids } from '../support/ids.js';
-import { onlyQueue, untilUnfinished } from '../support/queues.js';
+import { onlyQueue, untilPending, untilUnfinished } from '../support/queues.js';
 
 const item = defineKey('item:{id}', { ttl: '10m', wait: '25s' });
 
@@ -18,13 +18,17 @@ test('behind a backlog, keys of a single-key handler wait without a job each, an
   );
   await queue.pause();
   const all = ids(250);
-  const read = rig.reader().getMany(item, all);
+  const reader = rig.reader();
+  const backlog = reader.getMany(item, all.slice(0, 128));
+  await untilUnfinished(queue, 128);
+  const behind = reader.getMany(item, all.slice(128));
 
   // The first 128 have their own, and one more stands for the rest.
+  await untilPending(rig, 122);
   await untilUnfinished(queue, 129);
   await queue.resume();
 
-  expect(await read).toEqual(all.map(({ id }) => id));
+  expect((await Promise.all([backlog, behind])).flat()).toEqual(all.map(({ id }) => id));
   expect(loaded).toHaveLength(250);
 });
 
