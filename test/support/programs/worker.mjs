@@ -7,16 +7,22 @@ import { notify, serve, settings } from './ipc.mjs';
 /** Each load waits for the parent to settle it. */
 const loads = [];
 
+async function load(params, { reason }) {
+  const { value, blockMs } = await new Promise((resolve, reject) => {
+    notify('load', { id: loads.push({ resolve, reject }) - 1, params, reason });
+  });
+  // Stops the event loop as a long computation would, without taking a core.
+  if (blockMs) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blockMs);
+  return value;
+}
+
+async function loadMany(items) {
+  await Promise.all(items.map((item) => load(item.params, item).then(item.resolve, item.reject)));
+}
+
 const handler = defineHandler(defineKey(...settings.key), {
   ...settings.handler,
-  async load(params, { reason }) {
-    const { value, blockMs } = await new Promise((resolve, reject) => {
-      notify('load', { id: loads.push({ resolve, reject }) - 1, params, reason });
-    });
-    // Stops the event loop as a long computation would, without taking a core.
-    if (blockMs) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blockMs);
-    return value;
-  },
+  ...(settings.handler?.batchSize ? { loadMany } : { load }),
 });
 
 const worker = createWorker({
