@@ -1,4 +1,4 @@
-import { defineKey } from 'forewarm';
+import { defineKey, defineOrigin } from 'forewarm';
 import { z } from 'zod';
 
 export const Region = z.enum(['north', 'south', 'east', 'west']);
@@ -26,17 +26,30 @@ export type Showing = z.infer<typeof Showing>;
 export const RankedFilm = z.object({ rank: z.int(), film: z.string(), ticketsSold: z.int() });
 export type RankedFilm = z.infer<typeof RankedFilm>;
 
+// Together they stay within one worker's pool of ten connections, and slow reports cannot hold up products.
+const catalog = defineOrigin('catalog', { concurrency: 8 });
+const reports = defineOrigin('reports', { concurrency: 2 });
+
 export const nowShowing = defineKey('showing:{region}', {
   params: z.object({ region: Region }),
   value: z.array(Showing),
   ttl: '1m',
   staleIfError: '10m',
+  origin: reports,
 });
 
 export const product = defineKey('product:{id}', {
   params: z.object({ id: ProductId }),
   value: Product,
   ttl: '10m',
+  tags: (_params, { film }) => [`film:${film}`],
+  origin: catalog,
 });
 
-export const ranking = defineKey('home:ranking', { value: z.array(RankedFilm), ttl: '10m', stale: '5m' });
+/** Its schedule replaces it on the hour. The TTL only bounds its age if ticks fail. */
+export const ranking = defineKey('home:ranking', {
+  value: z.array(RankedFilm),
+  ttl: '3h',
+  beta: 0,
+  origin: reports,
+});

@@ -14,6 +14,18 @@ export function findProducts(db: Database, ids: number[]): Promise<Product[]> {
   return db.query<Product>(`${PRODUCTS} WHERE p.id = ANY($1)`, [ids]);
 }
 
+/** A page at a time, so that the catalog is never in memory as a whole. */
+export async function* everyProductId(db: Database): AsyncGenerator<{ id: number }> {
+  for (let after: number | undefined = -1; after !== undefined; ) {
+    const page: { id: number }[] = await db.query(
+      'SELECT id FROM forewarm_shop.products WHERE id > $1 ORDER BY id LIMIT 1000',
+      [after],
+    );
+    yield* page;
+    after = page.at(-1)?.id;
+  }
+}
+
 /** The expensive one: it adds up every booking to learn which screenings still have seats. */
 export function listShowing(db: Database, region: Region): Promise<Showing[]> {
   return db.query<Showing>(
