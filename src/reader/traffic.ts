@@ -5,8 +5,9 @@ import { Tally } from '../core/tally.js';
 import type { Board, Boards } from '../store/boards.js';
 
 const FLUSH_MS = 1000;
-/** Up to this many reads a second of one pattern are all counted. Past it they are sampled. */
-const SAMPLES_PER_FLUSH = 16_000;
+/** Up to this many reads a second of one pattern are all counted. Past it, fewer samples do. */
+const EXACT_UP_TO = 16_000;
+const SAMPLES_PER_FLUSH = 3000;
 /** How many keys a flush sends per board: shared among the patterns, but never fewer than the least. */
 const KEYS_PER_FLUSH = { shared: 256, least: 16 };
 
@@ -36,7 +37,7 @@ export class Traffic {
 
   /** Fits the sampling to the second that has passed. */
   recalibrate(): void {
-    this.stride = Math.max(1, Math.round(this.estimate / SAMPLES_PER_FLUSH));
+    this.stride = this.estimate <= EXACT_UP_TO ? 1 : Math.round(this.estimate / SAMPLES_PER_FLUSH);
     this.countdown = Math.min(this.countdown, 2 * this.stride - 1);
     this.samples = 0;
     this.estimate = 0;
@@ -46,7 +47,7 @@ export class Traffic {
     this.tallies.reads.add(name, params, this.stride);
     this.estimate += this.stride;
     if (this.samples === 0) this.meter.watch(this);
-    if (++this.samples % (2 * SAMPLES_PER_FLUSH) === 0) this.stride *= 4;
+    if (++this.samples % EXACT_UP_TO === 0) this.stride *= 8;
     // A random gap, so that a loop over the keys cannot fall into step with the samples.
     this.countdown = 1 + Math.floor(Math.random() * (2 * this.stride - 1));
   }
