@@ -11,6 +11,8 @@
 --@include invalidate
 
 local GRANTED, GRANTED_AFTER_INVALIDATION, FRESH, BUSY, BACKOFF, UNWANTED = 0, 1, 2, 3, 4, 5
+-- Added to either grant.
+local TAKEN_OVER = 6
 
 local function claim(k, a)
   local key, token = KEYS[k + 2], ARGV[a + 1]
@@ -38,7 +40,7 @@ local function claim(k, a)
   end
   -- A `set` leaves a mark and a dirty lease too, but it replaced the value, which is no reason to load.
   local invalidated = known and not flags and (dirty or redis.pcall('GET', KEYS[k + 3]) == INVALIDATED)
-  return invalidated and GRANTED_AFTER_INVALIDATION or GRANTED
+  return (invalidated and GRANTED_AFTER_INVALIDATION or GRANTED) + (holder and holder ~= token and TAKEN_OVER or 0)
 end
 
 return each(3, function(k, a) return 8 * now + claim(k, a) end)

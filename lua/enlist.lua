@@ -1,8 +1,8 @@
 #!lua flags=allow-oom
 -- Restores what a worker knows of an origin, and finds pending keys whose batch job may be lost.
--- KEYS  the queue's meta, batched; then each pattern's pending set
+-- KEYS  the queue's meta, prioritized and wait keys; batched, asks; then each pattern's pending set
 -- ARGV  the origin's concurrency, or 0; then per pattern: its slug, and 1 if it loads in batches
--- Returns per pattern the priority of its first pending key, or 0
+-- Returns { how many jobs and keys wait, per pattern the priority of its first pending key or 0 }
 --@include backlog
 if ARGV[1] == '0' then
   redis.call('HDEL', KEYS[1], 'concurrency')
@@ -11,9 +11,9 @@ else
 end
 
 local priorities = {}
-for i = 1, #KEYS - 2 do
-  redis.call('HSET', KEYS[2], ARGV[2 * i], ARGV[2 * i + 1])
-  local score = tonumber(redis.call('ZRANGE', KEYS[i + 2], 0, 0, 'WITHSCORES')[2]) or 0
+for i = 1, #KEYS - 5 do
+  redis.call('HSET', KEYS[4], ARGV[2 * i], ARGV[2 * i + 1])
+  local score = tonumber(redis.call('ZRANGE', KEYS[i + 5], 0, 0, 'WITHSCORES')[2]) or 0
   priorities[i] = math.floor(score / PER_PRIORITY)
 end
-return priorities
+return { redis.call('ZCARD', KEYS[2]) + redis.call('LLEN', KEYS[3]) + redis.call('HLEN', KEYS[5]), priorities }

@@ -7,4 +7,5 @@ export {
   type ScheduleOptions,
 } from './load/handler.js';
 export { defineWorker, type WorkerDefinition, type WorkerOptions } from './worker/definition.js';
+export type { Health } from './worker/health.js';
 export { createWorker, type StopOptions, type Worker } from './worker/worker.js';

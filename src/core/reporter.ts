@@ -1,21 +1,49 @@
+import type { Telemetry } from 'bullmq';
 import { type Logger, pino } from 'pino';
+import { Counters } from './counters.js';
 import { messageOf } from './errors.js';
 import type { ForewarmEvent } from './events.js';
+import type { Definition } from './key.js';
+import { Tracing } from './tracing.js';
 
 const REPEAT_WARNINGS_AFTER_MS = 10_000;
 
-/** Where events and background failures go. */
+export interface Observers {
+  readonly logger?: Logger | undefined;
+  readonly onEvent?: ((event: ForewarmEvent) => unknown) | undefined;
+  readonly telemetry?: Telemetry | undefined;
+}
+
+export interface Tracked {
+  readonly definition: Definition;
+  readonly counters: Counters;
+}
+
+/** Where counts, events and background failures go. */
 export class Reporter {
   readonly log: Logger;
   /** Hot paths check this before they build an event. */
   readonly listening: boolean;
+  readonly tracing: Tracing | undefined;
+  /** By definition id. */
+  readonly tracked = new Map<string, Tracked>();
   private readonly onEvent: ((event: ForewarmEvent) => unknown) | undefined;
   private readonly warnedAt = new Map<string, number>();
 
-  constructor(logger: Logger | undefined, onEvent: ((event: ForewarmEvent) => unknown) | undefined) {
+  constructor({ logger, onEvent, telemetry }: Observers) {
+    this.tracing = telemetry && new Tracing(telemetry);
     this.log = logger ?? pino({ name: 'forewarm' });
     this.onEvent = onEvent;
     this.listening = onEvent !== undefined;
+  }
+
+  countersOf(definition: Definition): Counters {
+    let tracked = this.tracked.get(definition.id);
+    if (tracked === undefined) {
+      tracked = { definition, counters: new Counters() };
+      this.tracked.set(definition.id, tracked);
+    }
+    return tracked.counters;
   }
 
   emit(event: ForewarmEvent): void {

@@ -58,3 +58,21 @@ export function canonical(value: unknown): string {
   }
   return `${text}}`;
 }
+
+/** The values that some text inside a key may stand for, the likeliest first. */
+export function unspell(spelled: string): unknown[] {
+  const quoted = spelled.startsWith(QUOTE);
+  const text = spelled
+    .slice(quoted ? 1 : 0)
+    .replace(/%u([\dA-F]{4})|%([\dA-F]{2})/g, (_, wide, narrow) =>
+      String.fromCharCode(Number.parseInt(wide ?? narrow, 16)),
+    );
+  if (quoted || !LOOKALIKE.test(text)) return [text];
+  if (text === 'true' || text === 'false' || text === 'null') return [JSON.parse(text), text];
+  if (text.endsWith('Z')) return [new Date(text), text];
+  // `007` and `1e3` are not how a number is spelled, and a long integer would be rounded to another key.
+  const numbers = `${Number(text)}` === text ? [Number(text)] : [];
+  const digits = /^(0|-?[1-9]\d*)(n?)$/.exec(text);
+  if (digits?.[1] === undefined) return [...numbers, text];
+  return digits[2] ? [BigInt(digits[1]), text] : [...numbers, text, BigInt(digits[1])];
+}

@@ -13,6 +13,7 @@ export interface Delivery {
   readonly starts: number;
   /** A worker died or hung while it held this job. */
   readonly stalled: boolean;
+  readonly traced: boolean;
   readonly deduplicationId: string | undefined;
   /** For a schedule's job, the time of its tick. */
   readonly tickAt: number | undefined;
@@ -54,6 +55,7 @@ export interface ConsumerOptions {
 
 /** Runs one origin's jobs. */
 export class Consumer extends Worker {
+  private lastMove = performance.now();
   private busy = 0;
   private sealed = false;
   private onIdle: (() => void) | undefined;
@@ -73,12 +75,18 @@ export class Consumer extends Worker {
       limiter: UNREACHABLE_LIMIT,
       maximumRateLimitDelay: BLOCK_SECONDS * 1000,
       settings: REPEAT_SETTINGS,
+      telemetry: reporter.tracing?.telemetry,
       skipVersionCheck: true,
       removeOnComplete: { count: RETENTION.completed },
       removeOnFail: { count: RETENTION.failed },
     });
     this.on('error', (error) => this.sealed || reporter.failed('consuming jobs', error));
     this.run().catch((error) => this.emit('error', error));
+  }
+
+  /** When its loop was last seen to advance. A running job counts, since its timeout will end it. */
+  get movedAt(): number {
+    return this.busy > 0 && this.isRunning() ? performance.now() : this.lastMove;
   }
 
   /** A lost wake-up then costs a second at most. */
@@ -107,6 +115,11 @@ export class Consumer extends Worker {
     return this.counted(super.processJob(...args));
   }
 
+  protected override getBlockTimeout(blockUntil: number): number {
+    this.lastMove = performance.now();
+    return super.getBlockTimeout(blockUntil);
+  }
+
   protected override async moveToActive(token: string, name?: string): Promise<Job> {
     if (this.sealed) return undefined as never;
     try {
@@ -123,6 +136,7 @@ export class Consumer extends Worker {
     try {
       return await work;
     } finally {
+      this.lastMove = performance.now();
       if (--this.busy === 0) this.onIdle?.();
     }
   }
@@ -134,6 +148,7 @@ async function deliver(job: Job, token: string | undefined, process: Processor):
     data: job.data,
     starts: job.attemptsStarted,
     stalled: job.stalledCounter > 0,
+    traced: job.opts.telemetry?.metadata !== undefined,
     deduplicationId: job.deduplicationId,
     tickAt: job.opts.prevMillis,
   });

@@ -21,6 +21,8 @@ const ask = z.object({
   at: z.number(),
   /** Set where only readers that wait want the load. */
   waiting: z.boolean().optional(),
+  /** The asker's trace context. */
+  trace: z.string().optional(),
 });
 
 export const JOB_FORMAT = 1;

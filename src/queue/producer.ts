@@ -15,6 +15,7 @@ export interface Request {
   /** From `Naming.pack`. */
   readonly params: string;
   readonly seen: number;
+  readonly trace?: string | undefined;
 }
 
 interface NewJob {
@@ -101,10 +102,11 @@ export class Producer {
     requests.forEach((request, index) => {
       if (verdicts[index] !== 'add') return;
       const data = dataOf(family, now, [{ ...request, at: now, waiting: lane.onlyWaiters || undefined }]);
+      const opts = { priority, deduplication: screened[index]?.deduplication };
       jobs.push({
         name: request.key,
         data,
-        opts: { priority, deduplication: screened[index]?.deduplication },
+        opts: request.trace ? { ...opts, telemetry: { metadata: request.trace } } : opts,
       });
     });
     if (needsBatchJob) jobs.push(batchJob(family, urgency, now));

@@ -2,7 +2,7 @@ import { Queue } from 'bullmq';
 import { Backlog } from '../store/backlog.js';
 import type { Link } from '../store/link.js';
 import { type Names, queueName } from '../store/names.js';
-import { UNREACHABLE_LIMIT } from './job.js';
+import { PRIORITY, UNREACHABLE_LIMIT } from './job.js';
 import { REPEAT_SETTINGS } from './repeat.js';
 
 export interface QueueState {
@@ -12,6 +12,11 @@ export interface QueueState {
   /** Jobs, and keys that wait for a batch. */
   readonly waiting: number;
   readonly active: number;
+}
+
+export interface QueueReport extends QueueState {
+  /** How long the oldest job that is ready to run has waited. */
+  readonly oldestMs: number;
 }
 
 /** The origins' BullMQ queues, on a connection that fails fast. */
@@ -45,6 +50,14 @@ export class Queues {
       this.open.set(origin, queue);
     }
     return queue;
+  }
+
+  async report(origin: string): Promise<QueueReport> {
+    const [state, oldestMs] = await Promise.all([
+      this.state(origin),
+      this.backlog.oldestMs(origin, Object.values(PRIORITY)),
+    ]);
+    return { ...state, oldestMs };
   }
 
   /** Calls within a tenth of a second share an answer. */

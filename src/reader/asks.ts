@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { increment } from '../core/counters.js';
 import type { Reason } from '../core/events.js';
 import type { Definition } from '../core/key.js';
 import type { Params } from '../core/params.js';
@@ -12,6 +13,8 @@ export interface Subject {
   readonly params: Params;
   readonly name: string;
   readonly entryKey: string;
+  /** From `Tracing.capture`. */
+  readonly traceContext?: unknown;
 }
 
 const LEAST_GATE_MS = 250;
@@ -31,11 +34,13 @@ export class Asks {
 
   /** Resolves once the key is queued, with the ms for which its origin is paused. */
   async send(
-    { definition, params, name }: Subject,
+    { definition, params, name, traceContext }: Subject,
     urgency: Urgency,
     reason: Reason,
     seen: number,
   ): Promise<number> {
+    increment(this.reporter.countersOf(definition).asks, reason);
+    const trace = traceContext === undefined ? undefined : this.reporter.tracing?.serialize(traceContext);
     if (this.reporter.listening)
       this.reporter.emit({ type: 'ask', pattern: definition.pattern, key: name, reason });
     return this.producer.ask(definition, urgency, {
@@ -43,6 +48,7 @@ export class Asks {
       reason,
       params: definition.naming.pack(params),
       seen,
+      trace,
     });
   }
 

@@ -1,3 +1,4 @@
+import type { Counters } from '../core/counters.js';
 import type { Definition } from '../core/key.js';
 import type { Reporter } from '../core/reporter.js';
 import type { EntryReads } from '../store/reads.js';
@@ -18,6 +19,7 @@ export interface Services {
 export interface Binding extends Services {
   readonly definition: Definition;
   readonly entryKeyOf: (name: string) => string;
+  readonly counters: Counters;
   readonly traffic: Traffic;
   readonly local: LocalShelf | undefined;
 }

@@ -95,6 +95,9 @@ export interface Reader {
     options?: WarmOptions,
   ): Promise<WarmCounts>;
 
+  /** This reader's metrics, in Prometheus's text format. */
+  metrics(): Promise<string>;
+
   /** Rejects the reads that wait with `CLOSED`, and disconnects, so that the process can exit. */
   close(): Promise<void>;
 }

@@ -29,6 +29,8 @@ export class LocalCopy {
   /** Redis time minus the monotonic clock. */
   offset = 0;
   raw = EMPTY;
+  absent = false;
+  writtenAt = 0;
   bytes = 0;
   /** The params by which it can be found without validating them and spelling the key again. */
   alias: unknown[] | undefined = undefined;
@@ -62,6 +64,8 @@ export class LocalCopy {
     const lapsesAt = begunAt + policy.local;
     const staleAt = freshUntil(header, policy) - offset;
     this.readAt = begunAt;
+    this.absent = header.absent;
+    this.writtenAt = header.writtenAt - offset;
     this.offset = offset;
     this.expiresAt = Math.min(lapsesAt, staleAt);
     this.dueFrom = header.due ? -Infinity : staleAt - maxLead(header, policy);

@@ -1,5 +1,6 @@
 // The global `performance` is a getter, which costs as much as reading the clock.
 import { performance } from 'node:perf_hooks';
+import type { Counters } from '../core/counters.js';
 import type { Definition } from '../core/key.js';
 import type { EntryReads, ReadTiming } from '../store/reads.js';
 import { Aliases } from './aliases.js';
@@ -16,8 +17,16 @@ export class LocalShelf {
   private readonly tier: LocalTier;
   private readonly reads: EntryReads;
   private readonly traffic: Traffic;
+  private readonly counters: Counters;
 
-  constructor(definition: Definition, tier: LocalTier, reads: EntryReads, traffic: Traffic) {
+  constructor(
+    definition: Definition,
+    tier: LocalTier,
+    reads: EntryReads,
+    traffic: Traffic,
+    counters: Counters,
+  ) {
+    this.counters = counters;
     this.definition = definition;
     this.aliases = new Aliases(definition.syntax);
     this.tier = tier;
@@ -30,7 +39,11 @@ export class LocalShelf {
     const copy = this.aliases.find(input);
     if (copy === undefined || performance.now() >= copy.quietUntil) return undefined;
     copy.used = true;
-    this.traffic.read(copy);
+    const { counters } = this;
+    if (copy.absent) counters.reads.absent++;
+    else counters.reads.fresh++;
+    const weight = this.traffic.read(copy);
+    if (weight > 0) counters.age.observe(performance.now() - copy.writtenAt, weight);
     return copy.shared ?? copy.own();
   }
 

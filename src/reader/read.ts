@@ -22,7 +22,8 @@ export class Read implements EntryRequest, Waiting {
   private readonly index: number;
   private readonly input: unknown;
   private copy: LocalCopy | undefined;
-  waited = false;
+  readonly traceContext: unknown;
+  waitingSince: number | undefined;
   settled = false;
   unreadable: unknown;
 
@@ -35,6 +36,7 @@ export class Read implements EntryRequest, Waiting {
     this.call = call;
     this.index = index;
     this.input = input;
+    this.traceContext = binding.reporter.tracing?.capture();
   }
 
   get definition(): Definition {
@@ -76,6 +78,7 @@ export class Read implements EntryRequest, Waiting {
       this.call.arrived();
       return;
     }
+    this.binding.counters.misses++;
     this.binding.traffic.missed(this);
     if (this.call.wait > 0) {
       this.call.missed(this, timing.begunAt);
@@ -125,7 +128,8 @@ export class Read implements EntryRequest, Waiting {
 
   reject(error: ForewarmError): void {
     if (!this.settle()) return;
-    const { reporter, definition } = this.binding;
+    const { reporter, definition, counters } = this.binding;
+    counters.reads.error++;
     if (reporter.listening) {
       reporter.emit({ type: 'read-failed', pattern: definition.pattern, key: this.name, error });
     }
@@ -136,6 +140,9 @@ export class Read implements EntryRequest, Waiting {
   private settle(): boolean {
     if (this.settled) return false;
     this.settled = true;
+    const { waitingSince } = this;
+    if (waitingSince !== undefined)
+      this.binding.counters.waitTime.observe(performance.now() - waitingSince, 1);
     if (this.copy?.filled === false) this.binding.local?.remove(this.copy);
     return true;
   }
@@ -166,8 +173,12 @@ export class Read implements EntryRequest, Waiting {
 
   private resolve(status: ReadStatus, value: unknown, ageMs: number | undefined): void {
     if (!this.settle()) return;
-    const { waited, call } = this;
-    const { reporter, definition } = this.binding;
+    const { call } = this;
+    const waited = this.waitingSince !== undefined;
+    const { reporter, definition, counters } = this.binding;
+    if (status === 'fresh') counters.reads.fresh++;
+    else counters.reads[status]++;
+    if (ageMs !== undefined) counters.age.observe(ageMs, 1);
     if (reporter.listening) {
       reporter.emit({ type: 'read', pattern: definition.pattern, key: this.name, status, ageMs, waited });
     }

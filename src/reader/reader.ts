@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { settlesWithin } from '../core/deadline.js';
 import { ForewarmError } from '../core/errors.js';
 import { definitionOf, type Key } from '../core/key.js';
+import { byPattern, render } from '../core/metrics.js';
 import { parseOptions } from '../core/options.js';
 import { Reporter } from '../core/reporter.js';
 import { Producer } from '../queue/producer.js';
@@ -13,6 +14,7 @@ import { closedError } from '../store/link.js';
 import { Peeks } from '../store/peeks.js';
 import { EntryReads } from '../store/reads.js';
 import { type ConnectionOptions, connectionOptions } from '../store/settings.js';
+import { Statistics } from '../store/statistics.js';
 import { Asks, type Subject } from './asks.js';
 import type { Binding, Services } from './binding.js';
 import { BulkCall, SingleCall } from './call.js';
@@ -20,6 +22,7 @@ import { diagnose } from './diagnosis.js';
 import type { Reader, ReadOptions, WarmCounts, WarmOptions } from './interface.js';
 import { LocalShelf } from './local-shelf.js';
 import { LocalTier } from './local-tier.js';
+import { READER_METRICS } from './metrics.js';
 import { Read } from './read.js';
 import { abortable, callSettings } from './read-options.js';
 import { Traffic, TrafficMeter } from './traffic.js';
@@ -55,7 +58,7 @@ class RedisReader {
   private closing: Promise<void> | undefined;
 
   constructor(settings: z.output<typeof readerOptions>) {
-    const reporter = new Reporter(settings.logger, settings.onEvent);
+    const reporter = new Reporter(settings);
     const connections = new Connections(settings, reporter);
     const { names, cache, queue } = connections;
     const queues = new Queues(queue, names);
@@ -73,7 +76,7 @@ class RedisReader {
     this.connections = connections;
     this.services = { reads: new EntryReads(cache), asks, waiters, reporter };
     this.writes = new Writes(connections, asks);
-    this.meter = new TrafficMeter(new Boards(queue, names), reporter);
+    this.meter = new TrafficMeter(new Boards(queue, names), new Statistics(queue, names), reporter);
     this.localTier = new LocalTier(settings.localMaxBytes);
   }
 
@@ -124,6 +127,10 @@ class RedisReader {
     options?: WarmOptions,
   ): Promise<WarmCounts> {
     return new Warming(this.bind(key), options).run(source);
+  }
+
+  metrics(): Promise<string> {
+    return render(READER_METRICS, byPattern(this.services.reporter));
   }
 
   close(): Promise<void> {
@@ -180,7 +187,13 @@ class RedisReader {
     const { definition, entryKeyOf } = this.bind(key);
     const params = definition.naming.parse(input);
     const name = definition.naming.name(params);
-    return { definition, params, name, entryKey: entryKeyOf(name) };
+    return {
+      definition,
+      params,
+      name,
+      entryKey: entryKeyOf(name),
+      traceContext: this.services.reporter.tracing?.capture(),
+    };
   }
 
   private bind(key: Key): Binding {
@@ -190,14 +203,16 @@ class RedisReader {
       const definition = definitionOf(key);
       const { services, localTier, connections } = this;
       const traffic = new Traffic(definition, this.meter);
+      const counters = services.reporter.countersOf(definition);
       const local =
         definition.policy.local > 0
-          ? new LocalShelf(definition, localTier, services.reads, traffic)
+          ? new LocalShelf(definition, localTier, services.reads, traffic, counters)
           : undefined;
       binding = {
         ...services,
         definition,
         entryKeyOf: connections.names.entries(definition),
+        counters,
         traffic,
         local,
       };

@@ -2,7 +2,8 @@ import type { Definition } from '../core/key.js';
 import type { Params } from '../core/params.js';
 import type { Reporter } from '../core/reporter.js';
 import { Tally } from '../core/tally.js';
-import type { Board, Boards } from '../store/boards.js';
+import type { Boards } from '../store/boards.js';
+import type { Statistics } from '../store/statistics.js';
 
 const FLUSH_MS = 1000;
 /** Up to this many reads a second of one pattern are all counted. Past it, fewer samples do. */
@@ -14,7 +15,7 @@ const KEYS_PER_FLUSH = { shared: 256, least: 16 };
 /** Counts one key definition's reads and misses, by key. */
 export class Traffic {
   readonly definition: Definition;
-  readonly tallies: Record<Board, Tally> = { reads: new Tally(), misses: new Tally() };
+  readonly tallies: Record<'reads' | 'misses', Tally> = { reads: new Tally(), misses: new Tally() };
   private countdown = 1;
   private stride = 1;
   private samples = 0;
@@ -26,8 +27,9 @@ export class Traffic {
     this.meter = meter;
   }
 
-  read(subject: { readonly name: string; readonly params: Params }): void {
-    if (--this.countdown === 0) this.sample(subject.name, subject.params);
+  /** Gives how many reads this one stands for; 0 unless it is sampled. */
+  read(subject: { readonly name: string; readonly params: Params }): number {
+    return --this.countdown === 0 ? this.sample(subject.name, subject.params) : 0;
   }
 
   missed({ name, params }: { readonly name: string; readonly params: Params }): void {
@@ -43,24 +45,28 @@ export class Traffic {
     this.estimate = 0;
   }
 
-  private sample(name: string, params: Params): void {
-    this.tallies.reads.add(name, params, this.stride);
-    this.estimate += this.stride;
+  private sample(name: string, params: Params): number {
+    const weight = this.stride;
+    this.tallies.reads.add(name, params, weight);
+    this.estimate += weight;
     if (this.samples === 0) this.meter.watch(this);
     if (++this.samples % EXACT_UP_TO === 0) this.stride *= 8;
     // A random gap, so that a loop over the keys cannot fall into step with the samples.
     this.countdown = 1 + Math.floor(Math.random() * (2 * this.stride - 1));
+    return weight;
   }
 }
 
-/** Sends a reader's counts to the fleet's boards, in the background. */
+/** Sends a reader's counts to the fleet's boards and statistics, in the background. */
 export class TrafficMeter {
   private readonly active = new Set<Traffic>();
   private readonly boards: Boards;
+  private readonly statistics: Statistics;
   private readonly reporter: Reporter;
   private readonly timer: NodeJS.Timeout;
 
-  constructor(boards: Boards, reporter: Reporter) {
+  constructor(boards: Boards, statistics: Statistics, reporter: Reporter) {
+    this.statistics = statistics;
     this.boards = boards;
     this.reporter = reporter;
     this.timer = setInterval(() => void this.flush(), FLUSH_MS).unref();
@@ -78,9 +84,10 @@ export class TrafficMeter {
   private async flush(): Promise<void> {
     const limit = Math.max(KEYS_PER_FLUSH.least, Math.floor(KEYS_PER_FLUSH.shared / this.active.size));
     try {
-      await Promise.all(Array.from(this.active, (traffic) => this.send(traffic, limit)));
+      const sent = Array.from(this.active, (traffic) => this.send(traffic, limit));
+      await Promise.all([...sent, this.statistics.flush(this.reporter.tracked.values())]);
     } catch (error) {
-      this.reporter.failed('counting hot keys', error);
+      this.reporter.failed('reporting statistics', error);
     }
   }
 
@@ -88,16 +95,6 @@ export class TrafficMeter {
     const { definition, tallies } = traffic;
     traffic.recalibrate();
     if (tallies.reads.size === 0 && tallies.misses.size === 0) this.active.delete(traffic);
-    return Promise.all(
-      (['reads', 'misses'] as const).map((board) => {
-        const top = tallies[board].takeTop(limit);
-        const keys = top.map(({ name, params, count }) => ({
-          name,
-          count,
-          params: definition.naming.pack(params),
-        }));
-        return this.boards.add(definition.slug, board, keys);
-      }),
-    );
+    return this.boards.addTop(definition, tallies, limit);
   }
 }

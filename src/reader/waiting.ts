@@ -6,7 +6,8 @@ import type { Subject } from './asks.js';
 export interface Waiting extends Subject {
   readonly urgency: 'waiting' | 'warm';
   readonly wait: number;
-  waited: boolean;
+  /** On the monotonic clock. */
+  waitingSince: number | undefined;
   /** Why the last entry that was offered could not be decoded. */
   unreadable: unknown;
   /** Its caller has left. */

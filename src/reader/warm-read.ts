@@ -22,7 +22,7 @@ export class WarmRead implements EntryRequest, Waiting {
   readonly params: Params;
   readonly name: string;
   readonly entryKey: string;
-  waited = false;
+  waitingSince: number | undefined;
   unreadable: unknown;
   private readonly binding: Binding;
   private readonly index: number;

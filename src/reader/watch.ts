@@ -64,7 +64,7 @@ export class Watch {
         this.recheck = undefined;
       }
     }
-    read.waited = true;
+    read.waitingSince = begunAt;
     this.waiters.add(waiter);
     this.look();
   }

@@ -2,7 +2,7 @@ import type { Definition } from '../core/key.js';
 import type { Origin } from '../core/origin.js';
 import type { Link } from './link.js';
 import type { Names } from './names.js';
-import { runScript } from './scripts.js';
+import { callScript, runScript } from './scripts.js';
 
 const VERDICTS = ['add', 'queued', 'full'] as const;
 
@@ -124,11 +124,19 @@ export class Backlog {
     return { data, rest: priority === 0 ? undefined : { priority, at, spread: spread === 1 } };
   }
 
-  /** Gives, per pattern, the priority of its first pending key, or 0. */
-  enlist(origin: Origin, patterns: readonly { key: Definition; batched: boolean }[]): Promise<number[]> {
+  /** Gives how many jobs and keys wait; and per pattern, the priority of its first pending key, or 0. */
+  enlist(
+    origin: Origin,
+    patterns: readonly { key: Definition; batched: boolean }[],
+  ): Promise<[number, number[]]> {
     const keys = this.names.origin(origin.name);
     return runScript(this.link, 'enlist', {
-      keys: [keys.queue('meta'), keys.batched, ...patterns.map(({ key }) => keys.pending(key.slug))],
+      keys: [
+        ...['meta', 'prioritized', 'wait'].map(keys.queue),
+        keys.batched,
+        keys.asks,
+        ...patterns.map(({ key }) => keys.pending(key.slug)),
+      ],
       args: [origin.concurrency ?? 0, ...patterns.flatMap(({ key, batched }) => [key.slug, Number(batched)])],
     });
   }
@@ -155,6 +163,23 @@ export class Backlog {
 
   async pause(origin: string, ms: number): Promise<void> {
     await runScript(this.link, 'pause', { keys: [this.names.origin(origin).queue('limiter')], args: [ms] });
+  }
+
+  /** A batch job carries the time of the first pending key, so the first job of each priority tells all. */
+  oldestMs(origin: string, priorities: readonly number[]): Promise<number> {
+    const { queue } = this.names.origin(origin);
+    return this.link.run(async (client) => {
+      // BullMQ scores a job by its priority in the upper 32 bits, and a counter in the lower.
+      const heads = await Promise.all([
+        ...priorities.map((priority) =>
+          client.zrangebyscore(queue('prioritized'), priority * 2 ** 32, '+inf', 'LIMIT', 0, 1),
+        ),
+        client.lrange(queue('wait'), -1, -1),
+      ]);
+      const jobs = await Promise.all(heads.flat().map((id) => client.hget(queue(id), 'data')));
+      const now = await callScript<number>(client, 'now', { keys: [queue('meta')], args: [] });
+      return Math.max(0, ...jobs.map((data) => now - (JSON.parse(data ?? '{}')?.at ?? now)));
+    });
   }
 
   /** How many keys wait for a batch. */

@@ -1,8 +1,12 @@
+import type { Definition } from '../core/key.js';
+import type { Tally } from '../core/tally.js';
 import type { Link } from './link.js';
 import type { Names } from './names.js';
 import { runScript } from './scripts.js';
 
-export type Board = 'reads' | 'misses';
+/** `repeats` are loads whose work was wasted: discarded, lost or taken over. */
+export const BOARDS = ['reads', 'misses', 'failures', 'repeats'] as const;
+export type Board = (typeof BOARDS)[number];
 
 export interface Counted {
   readonly name: string;
@@ -35,6 +39,32 @@ export class Boards {
     if (keys.length === 0) return;
     const args = keys.flatMap(({ name, count, params }) => [name, count, params]);
     await runScript(this.link, 'count', { keys: this.names.board(slug, board), args });
+  }
+
+  /** Moves the top of each tally to the board of its name. */
+  addTop(
+    { slug, naming }: Definition,
+    tallies: Partial<Record<Board, Tally>>,
+    limit: number,
+  ): Promise<unknown> {
+    return Promise.all(
+      BOARDS.map((board) => {
+        const top = tallies[board]?.takeTop(limit) ?? [];
+        return this.add(
+          slug,
+          board,
+          top.map(({ name, params, count }) => ({ name, count, params: naming.pack(params) })),
+        );
+      }),
+    );
+  }
+
+  /** The params of a key that is on any board. */
+  async paramsOf(slug: string, name: string): Promise<string | undefined> {
+    const details = await this.link.run((client) =>
+      Promise.all(BOARDS.map((board) => client.hget(this.names.board(slug, board)[1] as string, name))),
+    );
+    return details.find((detail) => detail !== null)?.split(' ')[1];
   }
 
   /** `count` halves every minute, and `perMinute` is the steady rate that would give it. */

@@ -3,6 +3,7 @@ import type { Address } from './address.js';
 import { closedError, Link } from './link.js';
 import { Names } from './names.js';
 import { Replicated } from './replicated.js';
+import { runScript } from './scripts.js';
 import type { ConnectionSettings } from './settings.js';
 
 /** The connections of one reader or worker. */
@@ -36,6 +37,15 @@ export class Connections {
     const link = new Link(address, this.settings.redisTimeout, this.reporter);
     this.links.push(link);
     return link;
+  }
+
+  /** Rejects unless both roles would take a write. */
+  probe(): Promise<unknown> {
+    return Promise.all(
+      [this.cache, this.queue].map((link) =>
+        runScript(link, 'probe', { keys: [this.names.workers], args: [] }),
+      ),
+    );
   }
 
   close(): void {

@@ -12,6 +12,7 @@ export interface ServedKey {
   readonly pattern: string;
   readonly version: number;
   readonly origin: string;
+  readonly refreshAhead: boolean;
   readonly schedule?: { readonly cron: string; readonly tz: string } | undefined;
 }
 
@@ -46,7 +47,7 @@ export class Fleet {
   }
 
   async announce(worker: WorkerRecord): Promise<void> {
-    await runScript(this.link, 'heartbeat', { keys: [this.key], args: [member(worker), ALIVE_MS] });
+    await runScript(this.link, 'announce', { keys: [this.key], args: [ALIVE_MS, member(worker)] });
   }
 
   async leave(worker: WorkerRecord): Promise<void> {
@@ -57,7 +58,7 @@ export class Fleet {
   workers(): Promise<WorkerRecord[]> {
     const at = performance.now();
     if (this.recent === undefined || at - this.recent.at > 100) {
-      const members = runScript<string[]>(this.link, 'workers', { keys: [this.key], args: [] });
+      const members = runScript<string[]>(this.link, 'roster', { keys: [this.key], args: [] });
       this.recent = { at, workers: members.then((all) => all.map((text) => JSON.parse(text))) };
     }
     return this.recent.workers;

@@ -22,6 +22,8 @@ export interface Claim {
   /** On the clock of the key's Redis. */
   readonly now: number;
   readonly invalidated: boolean;
+  /** Another worker's lease had lapsed. */
+  readonly takenOver: boolean;
 }
 
 export interface Commit {
@@ -43,7 +45,16 @@ export interface Backoff {
 }
 
 // The scripts answer in single numbers, which cost both sides a fraction of nested replies.
-const VERDICTS = ['granted', 'granted', 'fresh', 'busy', 'backoff', 'unwanted'] as const;
+const VERDICTS = [
+  'granted',
+  'granted',
+  'fresh',
+  'busy',
+  'backoff',
+  'unwanted',
+  'granted',
+  'granted',
+] as const;
 const OUTCOMES = ['stored', 'discarded', 'failed', 'lost'] as const;
 const ENDINGS: readonly Ending[] = OUTCOMES.flatMap((outcome) =>
   [false, true].map((again) => ({ outcome, again })),
@@ -78,7 +89,8 @@ export class Leases {
     return replies.map((reply) => ({
       verdict: VERDICTS[reply % 8] as Claim['verdict'],
       now: Math.floor(reply / 8),
-      invalidated: reply % 8 === 1,
+      invalidated: reply % 8 === 1 || reply % 8 === 7,
+      takenOver: reply % 8 >= 6,
     }));
   }
 

@@ -1,4 +1,5 @@
 import type { Definition } from '../core/key.js';
+import { fingerprintOf } from '../core/pattern.js';
 
 /** The queue of the schedules' ticks. No origin can have this name. */
 export const SCHEDULES = 'forewarm.schedules';
@@ -22,6 +23,7 @@ export class Names {
   /** BullMQ's prefix. */
   readonly queues: string;
   readonly workers: string;
+  readonly knownKeys: string;
   /** The tag index, in the order of lua/lib/tags.lua. It shares one slot, so it is checked and lost as a whole. */
   readonly tags: readonly string[];
   /** Beside the entries: the epoch that all tagged entries are known to belong to. */
@@ -31,15 +33,30 @@ export class Names {
     this.prefix = prefix;
     this.queues = `${prefix}:q`;
     this.workers = `${prefix}:workers`;
+    this.knownKeys = `${prefix}:keys`;
     this.tags = ['meta', 'members', 'expiry', 'stamps'].map((part) => `${prefix}:t:{tags}:${part}`);
     this.settledEpoch = `${prefix}:epoch`;
   }
 
   /** Makes the function from `product:42` to `forewarm:{product:42}Xk3p9a:1`. */
-  entries({ syntax, version }: Definition): (name: string) => string {
+  entries({
+    syntax,
+    version,
+  }: {
+    syntax: { fingerprint: string };
+    version: number;
+  }): (name: string) => string {
     const before = `${this.prefix}:{`;
     const after = `}${syntax.fingerprint}:${version}`;
     return (name) => before + name + after;
+  }
+
+  entry(pattern: string, version: number, name: string): string {
+    return this.entries({ syntax: { fingerprint: fingerprintOf(pattern) }, version })(name);
+  }
+
+  ownsEntry(key: string): boolean {
+    return key.startsWith(`${this.prefix}:{`) && isEntryKey(key);
   }
 
   /** A glob for the entries, states and marks of one pattern, or of all. It holds no text of the pattern's. */
@@ -64,6 +81,11 @@ export class Names {
   board(slug: string, board: string): string[] {
     const ranks = `${this.prefix}:b:{${slug}}:${board}`;
     return [ranks, `${ranks}:details`];
+  }
+
+  /** For one key definition, or `all`. */
+  statistics(slug: string): string {
+    return `${this.prefix}:s:{statistics}:${slug}`;
   }
 
   turn(chore: string): string {

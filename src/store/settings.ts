@@ -1,3 +1,4 @@
+import type { Telemetry } from 'bullmq';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { ForewarmEvent } from '../core/events.js';
@@ -16,6 +17,8 @@ export interface ConnectionOptions {
   redisTimeout?: Duration | undefined;
   logger?: Logger | undefined;
   onEvent?: ((event: ForewarmEvent) => void) | undefined;
+  /** BullMQ's telemetry option, such as a `BullMQOtel`. A read's trace then goes on in its load. */
+  telemetry?: Telemetry | undefined;
 }
 
 export const connectionOptions = {
@@ -30,6 +33,12 @@ export const connectionOptions = {
     .custom<Logger>(
       (logger) => typeof (logger as Logger | null)?.child === 'function',
       'must be a pino logger',
+    )
+    .optional(),
+  telemetry: z
+    .custom<Telemetry>(
+      (telemetry) => typeof (telemetry as Telemetry | null)?.contextManager?.active === 'function',
+      `must be one of BullMQ's telemetry adapters`,
     )
     .optional(),
   onEvent: callback<(event: ForewarmEvent) => void>().optional(),

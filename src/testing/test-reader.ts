@@ -173,6 +173,11 @@ class MemoryReader {
     return () => void this.faults.delete(fault);
   }
 
+  /** It counts nothing. */
+  async metrics(): Promise<string> {
+    return '';
+  }
+
   async idle(): Promise<void> {
     for (;;) {
       const loads = [...this.slots.values()].flatMap(({ running }) => running ?? []);

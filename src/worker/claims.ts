@@ -1,3 +1,4 @@
+import { increment } from '../core/counters.js';
 import { epochOf, readHeader } from '../core/entry.js';
 import type { SkipCause } from '../core/events.js';
 import { unpackParams } from '../core/params.js';
@@ -28,7 +29,7 @@ export class Claims {
   }
 
   async claim(handler: Loader, asks: readonly Ask[]): Promise<{ claimed: Claimed[]; skipped: SkipCause[] }> {
-    const { leases, tags, queueTime, reporter, connections } = this.services;
+    const { leases, tags, queueTime, reporter, connections, troubles } = this.services;
     const entryKeyOf = connections.names.entries(handler.key);
     const wanted = asks.map((ask) => ({
       ask,
@@ -46,13 +47,18 @@ export class Claims {
     const repliedAt = performance.now();
     const queueNow = queueTime.now();
     wanted.forEach(({ ask, params, entryKey, token }, index) => {
-      const { verdict, now, invalidated } = replies[index] as Claim;
+      const { verdict, now, invalidated, takenOver } = replies[index] as Claim;
       const { key, reason } = ask;
       if (verdict !== 'granted') {
         skipped.push(verdict);
+        increment(reporter.countersOf(handler.key).skips, verdict);
         if (reporter.listening)
           reporter.emit({ type: 'skip', pattern: handler.key.pattern, key, reason, cause: verdict });
         return;
+      }
+      if (takenOver) {
+        reporter.countersOf(handler.key).takeovers++;
+        troubles.add(handler.key, 'repeats', { name: key, params });
       }
       claimed.push({
         ask,

@@ -55,13 +55,18 @@ export class Jobs {
 
     const asks =
       data.asks.length > 0 ? data.asks : await this.take(handler.key, delivery, this.keysPerJob(handler));
+    const { tracing } = this.services.reporter;
     const report: Report = { outcomes: [], failure: undefined };
     // A stalled job keeps all its keys, since it may have to come back for those that are still leased.
     const yieldAt = delivery.stalled ? Infinity : performance.now() + LONGEST_RUN_MS;
     for (let start = 0; start < asks.length; start += handler.batchSize) {
       if (start > 0 && performance.now() > yieldAt)
         return { kind: 'later', delayMs: 0, data: { ...data, asks: asks.slice(start) } };
-      if (!(await this.loads.run(handler, asks.slice(start, start + handler.batchSize), report)))
+      const slice = asks.slice(start, start + handler.batchSize);
+      const load = (): Promise<boolean> => this.loads.run(handler, slice, report);
+      // BullMQ continues the trace of a job that one read added. A batch joins that of its first read.
+      const trace = tracing && !delivery.traced ? slice.find((ask) => ask.trace)?.trace : undefined;
+      if (!(await (trace ? tracing?.within(trace, load) : load())))
         return this.loads.aborted ? { kind: 'pass' } : { kind: 'later', delayMs: 0 };
     }
     // The lease may be that of the worker which died with this job. Then nobody else will finish it.

@@ -97,6 +97,7 @@ export class Loads {
     try {
       const results = await call.results;
       const loadMs = performance.now() - startedAt;
+      reporter.countersOf(handler.key).loadTime.observe(loadMs, 1);
       this.loadTimes.set(handler, 0.9 * (this.loadTimes.get(handler) ?? loadMs) + 0.1 * loadMs);
       const pauseMs = results.reduce(
         (ms, result) => Math.max(ms, (result.kind === 'failed' && result.pauseMs) || 0),
@@ -131,9 +132,14 @@ export class Loads {
     outcome: LoadOutcome,
     loadMs: number,
   ): void {
-    const { reporter } = this.services;
+    const { reporter, troubles } = this.services;
     const { pattern } = handler.key;
     const { name: key, reason, queueMs } = item;
+    const counters = reporter.countersOf(handler.key);
+    counters.loaded(reason, outcome);
+    counters.queueTime.observe(queueMs, 1);
+    if (outcome === 'failed') troubles.add(handler.key, 'failures', item);
+    else if (outcome === 'discarded' || outcome === 'lost') troubles.add(handler.key, 'repeats', item);
     const error = result.kind === 'failed' ? result.error : undefined;
     if (error) reporter.log.warn({ pattern, key, reason, code: error.code }, error.message);
     else reporter.log.debug({ pattern, key, reason, outcome, loadMs, queueMs }, 'loaded');

@@ -21,11 +21,13 @@ export function byOrigin(handlers: Iterable<Loader>): ServedOrigin[] {
 
 /** Puts an origin's limit and its batch settings in Redis, and replaces batch jobs that have been lost. */
 export async function enlist(
-  { queues, producer }: Services,
+  { queues, producer, statistics }: Services,
   { origin, handlers }: ServedOrigin,
 ): Promise<void> {
   const patterns = handlers.map(({ key, batchSize }) => ({ key, batched: batchSize > 1 }));
-  const priorities = await queues.backlog.enlist(origin, patterns);
+  const [waiting, priorities] = await queues.backlog.enlist(origin, patterns);
+  // Not awaited, and not reported: it is only for a chart, and a full Redis refuses it.
+  if (waiting > 0) statistics.recordBacklog(origin.name, waiting).catch(() => {});
   await Promise.all(
     handlers.map(({ key }, index) => priorities[index] && producer.nudge(key, urgencyOf(priorities[index]))),
   );

@@ -9,7 +9,9 @@ import { Entries } from '../store/entries.js';
 import { Fleet } from '../store/fleet.js';
 import { Leases } from '../store/leases.js';
 import type { ConnectionSettings } from '../store/settings.js';
+import { Statistics } from '../store/statistics.js';
 import { TagIndex } from '../store/tags.js';
+import { Troubles } from './troubles.js';
 
 /** What the parts of a running worker share. */
 export interface Services {
@@ -25,6 +27,8 @@ export interface Services {
   readonly leases: Leases;
   readonly tags: TagIndex;
   readonly boards: Boards;
+  readonly troubles: Troubles;
+  readonly statistics: Statistics;
 }
 
 export function openServices(
@@ -36,6 +40,7 @@ export function openServices(
   const { names, cache, queue } = connections;
   const queues = new Queues(queue, names);
   const entries = new Entries(connections);
+  const boards = new Boards(queue, names);
   return {
     handlers,
     reporter,
@@ -47,6 +52,8 @@ export function openServices(
     entries,
     leases: new Leases(cache),
     tags: new TagIndex(connections, entries),
-    boards: new Boards(queue, names),
+    boards,
+    troubles: new Troubles(boards),
+    statistics: new Statistics(queue, names),
   };
 }

@@ -4,9 +4,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queue } from 'bullmq';
 import { settlesWithin } from '../core/deadline.js';
 import type { ForewarmError } from '../core/errors.js';
+import type { Labelled } from '../core/metrics.js';
 import type { Reporter } from '../core/reporter.js';
 import type { Loader } from '../load/handler.js';
 import { Consumer, connectConsumers, type Processor } from '../queue/consumer.js';
+import type { QueueReport } from '../queue/queues.js';
 import type { Client } from '../store/address.js';
 import type { WorkerRecord } from '../store/fleet.js';
 import { closedError } from '../store/link.js';
@@ -14,6 +16,7 @@ import { SCHEDULES } from '../store/names.js';
 import { planAhead } from './ahead.js';
 import { Chores } from './chores.js';
 import type { WorkerSettings } from './definition.js';
+import { type Health, Vitals } from './health.js';
 import { Jobs } from './jobs.js';
 import { byOrigin, enlist, type ServedOrigin } from './origins.js';
 import { ScheduleKeeper } from './schedules.js';
@@ -28,6 +31,7 @@ export class Session {
   private readonly settings: WorkerSettings;
   private readonly services: Services;
   private readonly chores: Chores;
+  private readonly vitals: Vitals;
   private readonly jobs: Jobs;
   private readonly origins: ServedOrigin[];
   /** By the queue's name. */
@@ -41,6 +45,7 @@ export class Session {
     this.settings = settings;
     this.services = openServices(settings, handlers, reporter);
     this.chores = new Chores(reporter);
+    this.vitals = new Vitals(this.services.connections);
     this.jobs = new Jobs(this.services);
     this.origins = byOrigin(settings.handlers);
     for (const { origin } of this.origins) {
@@ -53,6 +58,20 @@ export class Session {
 
   bullQueues(): Queue[] {
     return Array.from(this.processors.keys(), (name) => this.services.queues.of(name));
+  }
+
+  health(): Health {
+    return this.vitals.health(this.consumers, this.consumerClient?.status === 'ready');
+  }
+
+  /** Those that Redis can give. A scrape must work during an outage too. */
+  async queueReports(): Promise<Labelled<QueueReport>[]> {
+    const reports = await Promise.allSettled(
+      this.origins.map(
+        async ({ origin: { name } }) => [{ origin: name }, await this.services.queues.report(name)] as const,
+      ),
+    );
+    return reports.flatMap((report) => (report.status === 'fulfilled' ? [report.value] : []));
   }
 
   async connect(): Promise<void> {
@@ -103,7 +122,7 @@ export class Session {
       await settlesWithin(drained, handBackMs);
     }
     this.jobs.loads.abort();
-    const ended = Promise.all(this.consumers.map((consumer) => consumer.end()));
+    const ended = Promise.all([...this.consumers.map((consumer) => consumer.end()), this.report()]);
     await settlesWithin(ended, 100);
     this.consumerClient?.disconnect();
     connections.close();
@@ -113,12 +132,19 @@ export class Session {
     return Promise.all(this.origins.map((served) => enlist(this.services, served)));
   }
 
+  private report(): Promise<unknown> {
+    const { statistics, troubles, reporter } = this.services;
+    return Promise.all([statistics.flush(reporter.tracked.values()), troubles.flush()]);
+  }
+
   private startChores(record: WorkerRecord): void {
     const { services, chores } = this;
     const { handlers } = this.settings;
     const schedules = new ScheduleKeeper(services);
     chores.add('reading the time', () => services.queueTime.sync());
     chores.add('announcing the worker', () => services.fleet.announce(record));
+    chores.add('checking Redis', () => this.vitals.probe());
+    chores.add('reporting statistics', () => this.report());
     chores.add('restoring limits', () => this.enlistOrigins());
     chores.add('restoring schedules', () => schedules.reconcile());
     if (handlers.some(({ key }) => key.tags)) chores.add('tidying tags', () => services.tags.tidy());
@@ -134,12 +160,15 @@ export class Session {
       host: hostname(),
       pid: process.pid,
       startedAt: this.services.queueTime.now(),
-      handlers: this.settings.handlers.map(({ key: { pattern, version, origin }, schedule }) => ({
-        pattern,
-        version,
-        origin: origin.name,
-        schedule: schedule && { cron: schedule.cron, tz: schedule.tz },
-      })),
+      handlers: this.settings.handlers.map(
+        ({ key: { pattern, version, origin }, schedule, refreshAhead }) => ({
+          pattern,
+          version,
+          origin: origin.name,
+          refreshAhead: refreshAhead !== undefined,
+          schedule: schedule && { cron: schedule.cron, tz: schedule.tz },
+        }),
+      ),
     };
   }
 }

@@ -1,11 +1,17 @@
 import type { Queue } from 'bullmq';
 import { z } from 'zod';
 import { settlesWithin } from '../core/deadline.js';
+import { ForewarmError } from '../core/errors.js';
+import type { Definition } from '../core/key.js';
+import { byPattern, render } from '../core/metrics.js';
 import { type Duration, delay, parseOptions } from '../core/options.js';
 import { Reporter } from '../core/reporter.js';
 import { indexHandlers, type Loader } from '../load/handler.js';
 import { closedError } from '../store/link.js';
+import type { ConnectionOptions } from '../store/settings.js';
 import { type WorkerOptions, type WorkerSettings, workerOptions } from './definition.js';
+import type { Health } from './health.js';
+import { LOAD_METRICS, QUEUE_METRICS, WORKER_METRICS } from './metrics.js';
 import { Session } from './session.js';
 
 export interface StopOptions {
@@ -18,6 +24,9 @@ export interface Worker {
   start(): Promise<void>;
   /** Drains, runs `teardown` and disconnects. A stopped worker cannot start again. */
   stop(options?: StopOptions): Promise<void>;
+  health(): Health;
+  /** This worker's metrics and its queues', in Prometheus's text format. */
+  metrics(): Promise<string>;
   /** The BullMQ queue of each origin, for a Bull Board of your own. Empty before `start`. */
   queues(): Queue[];
 }
@@ -27,8 +36,33 @@ const stopOptions = z.strictObject({ timeout: delay.default(20_000) });
 /** With the default timeout and the hand-back, this keeps a stop inside Kubernetes' default 30 s. */
 const TEARDOWN_MS = 5000;
 
+/** What it takes to look at a worker's Redis and keys from beside it. */
+export interface Surroundings {
+  readonly connection: ConnectionOptions;
+  readonly definitions: readonly Definition[];
+}
+
+const surroundings = new WeakMap<Worker, Surroundings>();
+
 export function createWorker(options: WorkerOptions): Worker {
-  return new Lifecycle(parseOptions('createWorker', workerOptions, options ?? {}));
+  const settings = parseOptions('createWorker', workerOptions, options ?? {});
+  const worker = new Lifecycle(settings);
+  const {
+    handlers: _,
+    concurrency: _concurrency,
+    setup: _setup,
+    teardown: _teardown,
+    ...connection
+  } = options;
+  surroundings.set(worker, { connection, definitions: settings.handlers.map(({ key }) => key) });
+  return worker;
+}
+
+export function surroundingsOf(worker: Worker): Surroundings {
+  const found = surroundings.get(worker);
+  if (found === undefined)
+    throw new ForewarmError('INVALID_CONFIG', 'The worker must be one that createWorker returned');
+  return found;
 }
 
 class Lifecycle implements Worker {
@@ -37,13 +71,16 @@ class Lifecycle implements Worker {
   private readonly reporter: Reporter;
   private session: Session | undefined;
   private starting: Promise<void> | undefined;
+  private started = false;
   private setUp: Promise<unknown> | undefined;
   private stopping: Promise<void> | undefined;
 
   constructor(settings: WorkerSettings) {
     this.settings = settings;
     this.handlers = indexHandlers(settings.handlers);
-    this.reporter = new Reporter(settings.logger, settings.onEvent);
+    this.reporter = new Reporter(settings);
+    // So that each series exists before its first event, and a rate over it does not miss that one.
+    for (const { key } of settings.handlers) this.reporter.countersOf(key);
   }
 
   start(): Promise<void> {
@@ -56,6 +93,21 @@ class Lifecycle implements Worker {
     const { timeout } = parseOptions('stop', stopOptions, options);
     this.stopping ??= this.finish(timeout);
     return this.stopping;
+  }
+
+  health(): Health {
+    if (this.stopping) return { live: true, ready: false, reason: 'it is stopping' };
+    if (!this.started || !this.session) return { live: true, ready: false, reason: 'it is starting' };
+    return this.session.health();
+  }
+
+  async metrics(): Promise<string> {
+    const parts = await Promise.all([
+      render(LOAD_METRICS, byPattern(this.reporter)),
+      render(QUEUE_METRICS, (await this.session?.queueReports()) ?? []),
+      render(WORKER_METRICS, [[{}, this.health()]]),
+    ]);
+    return parts.join('\n');
   }
 
   queues(): Queue[] {
@@ -71,6 +123,7 @@ class Lifecycle implements Worker {
       this.setUp = Promise.resolve(this.settings.setup?.());
       await this.setUp;
       await session.consume();
+      this.started = true;
     } catch (error) {
       await this.stop({ timeout: 0 });
       throw error;

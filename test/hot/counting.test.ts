@@ -71,8 +71,8 @@ test('a tally stays bounded under very many distinct keys, and keeps the frequen
 });
 
 test('sampling is unbiased, even for a loop whose length divides the stride', async ({ rig }) => {
-  const { boards, reporter } = openStores(rig);
-  const meter = new TrafficMeter(boards, reporter);
+  const { boards, statistics, reporter } = openStores(rig);
+  const meter = new TrafficMeter(boards, statistics, reporter);
   const traffic = new Traffic(definition, meter);
   const loop = ['a', 'a', 'b', 'c'].map((id) => ({ name: id, params: { id } }));
   for (let second = 0; second < 4; second++) {

@@ -7,11 +7,12 @@ import { Boards } from '../../src/store/boards.js';
 import { Connections } from '../../src/store/connections.js';
 import { Fleet } from '../../src/store/fleet.js';
 import { connectionOptions } from '../../src/store/settings.js';
+import { Statistics } from '../../src/store/statistics.js';
 import type { Rig } from './rig.js';
 
 /** The layer under readers and workers, on the test's prefix. */
 export function openStores(rig: Rig) {
-  const reporter = new Reporter(pino({ level: 'silent' }), undefined);
+  const reporter = new Reporter({ logger: pino({ level: 'silent' }) });
   const settings = z.object(connectionOptions).parse({ ...rig.connection, redisTimeout: '5s' });
   const connections = new Connections(settings, reporter);
   rig.onClose(() => connections.close());
@@ -22,6 +23,7 @@ export function openStores(rig: Rig) {
     queues,
     reporter,
     boards: new Boards(queue, names),
+    statistics: new Statistics(queue, names),
     fleet: new Fleet(queue, names),
     producer: new Producer(queues, reporter),
   };

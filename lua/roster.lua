@@ -1,5 +1,5 @@
 #!lua flags=no-writes
--- KEYS  workers
--- Returns the descriptions of the workers that are alive
+-- KEYS  a roster
+-- Returns its current members, the most recently announced last
 --@include time
 return redis.call('ZRANGE', KEYS[1], now, '+inf', 'BYSCORE')

@@ -1,0 +1,8 @@
+#!lua flags=no-writes
+-- Per item:
+--   KEYS  a ring that record.lua writes
+--   Returns { now, its slots }
+--@include time
+--@include each
+
+return each(1, function(k) return { now, redis.call('HVALS', KEYS[k + 1]) } end)

@@ -1,0 +1,35 @@
+import type { Counters } from '../core/counters.js';
+import { byLabel, inSeconds, type MetricFamily, single } from '../core/metrics.js';
+
+export const READER_METRICS: readonly MetricFamily<Counters>[] = [
+  {
+    name: 'forewarm_reads_total',
+    type: 'counter',
+    help: 'Reads, by what they returned.',
+    samples: ({ reads }) => byLabel('result', reads),
+  },
+  {
+    name: 'forewarm_misses_total',
+    type: 'counter',
+    help: 'Reads that found nothing to serve in the cache.',
+    samples: ({ misses }) => single(misses),
+  },
+  {
+    name: 'forewarm_wait_seconds',
+    type: 'histogram',
+    help: 'How long reads waited for a worker.',
+    samples: ({ waitTime }) => inSeconds(waitTime),
+  },
+  {
+    name: 'forewarm_served_age_seconds',
+    type: 'histogram',
+    help: 'The age of the entries served. Local hits are sampled.',
+    samples: ({ age }) => inSeconds(age),
+  },
+  {
+    name: 'forewarm_asks_total',
+    type: 'counter',
+    help: 'Loads that this reader asked for, before deduplication.',
+    samples: ({ asks }) => byLabel('reason', asks),
+  },
+];
