@@ -1,7 +1,8 @@
 // Makes a fresh clone ready to run. It runs before `npm ci`, so it can use nothing but Node.js.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { installRedis } from './install-redis.mjs';
+import { installProgram } from './install-program.mjs';
+import { findPromtool, PROMTOOL, REDIS } from './programs.mjs';
 import { findRedisBinary } from './redis-binary.mjs';
 import { root, run } from './run.mjs';
 
@@ -31,7 +32,8 @@ try {
     say('installing the npm dependencies');
     run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']);
   }
-  if (!findRedisBinary()) installRedis(say);
+  if (!findRedisBinary()) installProgram(REDIS, say);
+  if (process.argv.includes('--tests') && !findPromtool()) installProgram(PROMTOOL, say);
   say('building');
   await import('./build.mjs');
 } catch (error) {
