@@ -1,4 +1,4 @@
-import type { LoadOutcome, ReadStatus, Reason, SkipCause } from './events.js';
+import { type LoadOutcome, REASONS, type ReadStatus, type Reason, type SkipCause } from './events.js';
 
 /** Upper bounds, in milliseconds. */
 const SPANS = [1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000];
@@ -39,8 +39,12 @@ export class Counters {
   readonly waitTime = new Histogram(SPANS);
   readonly age = new Histogram(AGES);
   readonly asks: Partial<Record<Reason, number>> = {};
-  readonly loads: Partial<Record<Reason, Partial<Record<LoadOutcome, number>>>> = {};
-  readonly skips: Partial<Record<SkipCause, number>> = {};
+  /** Failures start at 0: a rate misses the first event of a series that appears with it. */
+  readonly loads = Object.fromEntries(REASONS.map((reason) => [reason, { stored: 0, failed: 0 }])) as Record<
+    Reason,
+    Partial<Record<LoadOutcome, number>>
+  >;
+  readonly skips: Record<SkipCause, number> = { fresh: 0, busy: 0, backoff: 0, unwanted: 0 };
   /** Per origin call. */
   readonly loadTime = new Histogram(SPANS);
   readonly queueTime = new Histogram(SPANS);
@@ -48,14 +52,12 @@ export class Counters {
   takeovers = 0;
 
   loaded(reason: Reason, outcome: LoadOutcome): void {
-    this.loads[reason] ??= {};
     increment(this.loads[reason], outcome);
   }
 
-  loadsBy(outcomes: readonly LoadOutcome[], reasons: readonly string[] = Object.keys(this.loads)): number {
+  loadsBy(outcomes: readonly LoadOutcome[], reasons: readonly Reason[] = REASONS): number {
     let total = 0;
-    for (const reason of reasons)
-      for (const outcome of outcomes) total += this.loads[reason as Reason]?.[outcome] ?? 0;
+    for (const reason of reasons) for (const outcome of outcomes) total += this.loads[reason][outcome] ?? 0;
     return total;
   }
 

@@ -15,8 +15,10 @@ export class Tracing {
     return this.telemetry.contextManager.active();
   }
 
-  serialize(context: unknown): string {
-    return this.telemetry.contextManager.getMetadata(context);
+  /** Nothing for a read outside any trace, or its batch would not join the trace of a later read. */
+  serialize(context: unknown): string | undefined {
+    const serialized = this.telemetry.contextManager.getMetadata(context);
+    return serialized === '{}' ? undefined : serialized;
   }
 
   within<T>(serialized: string, work: () => T): T {

@@ -43,7 +43,7 @@ export class LocalShelf {
     if (copy.absent) counters.reads.absent++;
     else counters.reads.fresh++;
     const weight = this.traffic.read(copy);
-    if (weight > 0) counters.age.observe(performance.now() - copy.writtenAt, weight);
+    if (weight > 0) counters.age.observe(Math.max(0, performance.now() - copy.writtenAt), weight);
     return copy.shared ?? copy.own();
   }
 

@@ -6,7 +6,7 @@ import type { Ask } from '../queue/job.js';
 import type { Booking } from '../store/backlog.js';
 import { type Claimed, Claims } from './claims.js';
 import { Holds } from './holds.js';
-import { land } from './landing.js';
+import { type Landed, land } from './landing.js';
 import type { Services } from './services.js';
 
 /** What has come of a job's keys so far. */
@@ -103,8 +103,17 @@ export class Loads {
         (ms, result) => Math.max(ms, (result.kind === 'failed' && result.pauseMs) || 0),
         call.pauseMs,
       );
-      if (pauseMs > 0) await queues.backlog.pause(origin.name, pauseMs);
-      const landed = await land(this.services, handler, claimed, results, loadMs);
+      let landed: Landed[];
+      try {
+        if (pauseMs > 0) await queues.backlog.pause(origin.name, pauseMs);
+        landed = await land(this.services, handler, claimed, results, loadMs);
+      } catch (error) {
+        // The origin did the work, though Redis never took the result.
+        claimed.forEach((item, index) => {
+          this.count(handler, item, results[index]?.kind === 'failed' ? 'failed' : 'lost');
+        });
+        throw error;
+      }
       const again = claimed.filter((_, index) => landed[index]?.again);
       landed.forEach(({ outcome }, index) => {
         this.tell(handler, claimed[index] as Claimed, results[index] as LoadResult, outcome, loadMs);
@@ -125,6 +134,15 @@ export class Loads {
     );
   }
 
+  private count({ key }: Loader, item: Claimed, outcome: LoadOutcome): void {
+    const { reporter, troubles } = this.services;
+    const counters = reporter.countersOf(key);
+    counters.loaded(item.reason, outcome);
+    counters.queueTime.observe(item.queueMs, 1);
+    if (outcome === 'failed') troubles.add(key, 'failures', item);
+    else if (outcome === 'discarded' || outcome === 'lost') troubles.add(key, 'repeats', item);
+  }
+
   private tell(
     handler: Loader,
     item: Claimed,
@@ -132,14 +150,10 @@ export class Loads {
     outcome: LoadOutcome,
     loadMs: number,
   ): void {
-    const { reporter, troubles } = this.services;
+    const { reporter } = this.services;
     const { pattern } = handler.key;
     const { name: key, reason, queueMs } = item;
-    const counters = reporter.countersOf(handler.key);
-    counters.loaded(reason, outcome);
-    counters.queueTime.observe(queueMs, 1);
-    if (outcome === 'failed') troubles.add(handler.key, 'failures', item);
-    else if (outcome === 'discarded' || outcome === 'lost') troubles.add(handler.key, 'repeats', item);
+    this.count(handler, item, outcome);
     const error = result.kind === 'failed' ? result.error : undefined;
     if (error) reporter.log.warn({ pattern, key, reason, code: error.code }, error.message);
     else reporter.log.debug({ pattern, key, reason, outcome, loadMs, queueMs }, 'loaded');
