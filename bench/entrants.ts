@@ -12,3 +12,7 @@ export const UNCOUNTED: Entrant = {
   ...entrant('Forewarm, uncounted', 'forewarm-uncounted.ts'),
   hasWorkers: true,
 };
+export const UNMETERED: Entrant = {
+  ...entrant('Forewarm, no metrics', 'forewarm-unmetered.ts'),
+  hasWorkers: true,
+};

@@ -15,7 +15,7 @@ interface Timing {
   sampleMs: number;
 }
 
-const PEERS = (Object.keys(TIERS) as TierName[]).filter((tier) => tier !== 'Forewarm, uncounted');
+const PEERS = (Object.keys(TIERS) as TierName[]).filter((tier) => !tier.startsWith('Forewarm, '));
 const STEADY: Timing = { lifeMs: 60_000, sampleMs: 150 };
 const RENEWING: Timing = { lifeMs: 1000, sampleMs: 1600 };
 

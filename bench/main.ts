@@ -6,12 +6,13 @@ import { fleet } from './fleet.js';
 import { hits } from './hits.js';
 import { hot } from './hot.js';
 import { local } from './local.js';
+import { metrics } from './metrics.js';
 import { refresh, scaling } from './refresh.js';
 import type { BenchOptions } from './rounds.js';
 import { tags } from './tags.js';
 import { warm } from './warm.js';
 
-const BENCHMARKS = { fleet, cold, hits, local, tags, refresh, scaling, hot, warm };
+const BENCHMARKS = { fleet, cold, hits, local, tags, refresh, scaling, hot, warm, metrics };
 
 function parseRounds(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);

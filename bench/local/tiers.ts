@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { createReader, defineKey } from '../../dist/index.js';
 import type { Settings } from '../../scripts/load/contender.js';
 import { stopCounting } from '../uncounted.js';
+import { stopMetering } from '../unmetered.js';
 import type { Case, Product } from './cases.js';
 
 /** Builds the key from an id, and reads it. */
@@ -66,6 +67,10 @@ export const TIERS = {
   Forewarm: forewarm,
   'Forewarm, uncounted': (...args) => {
     stopCounting();
+    return forewarm(...args);
+  },
+  'Forewarm, no metrics': (...args) => {
+    stopMetering();
     return forewarm(...args);
   },
 } satisfies Record<string, Open>;
