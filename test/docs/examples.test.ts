@@ -11,7 +11,7 @@ import { examplesOf, PAGES } from './examples.js';
 
 function projectWithLibraries(files: Record<string, string>): string {
   const dir = projectWith(files);
-  for (const name of ['zod', 'tsx', '@types']) {
+  for (const name of ['zod', 'tsx', '@types', 'bullmq-otel']) {
     symlinkSync(join(root, 'node_modules', name), join(dir, 'node_modules', name));
   }
   return dir;
