@@ -57,11 +57,19 @@ export function parseKey(definitions: readonly Definition[], query: KeyQuery): K
     best ??= match;
   }
   if (best) return best;
-  const known = [...new Set(definitions.map(({ pattern }) => pattern))];
+  const known = [
+    ...new Set(
+      definitions.map(({ pattern, version }) => (query.version ? `${pattern} v${version}` : pattern)),
+    ),
+  ];
+  const asked = [query.pattern, query.version && `v${query.version}`].filter(Boolean).join(' ');
   const list = known.slice(0, 10).join(', ') + (known.length > 10 ? ', …' : '');
   throw (
     refusal?.error ??
-    new ForewarmError('INVALID_PARAMS', `${key.slice(0, 200)} matches no pattern. There are: ${list}`)
+    new ForewarmError(
+      'INVALID_PARAMS',
+      `${key.slice(0, 200)} matches no pattern${asked && ` as ${asked}`}. There are: ${list}`,
+    )
   );
 }
 

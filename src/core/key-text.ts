@@ -11,7 +11,7 @@ export interface KeyMatch {
   readonly name: string;
 }
 
-const MOST_READINGS = 64;
+const MOST_READINGS = 1024;
 
 /** The text of each field, if the key fits the pattern. A field ends at the first separator. */
 export function fieldsIn({ syntax }: Definition, text: string): string[] | undefined {
@@ -38,18 +38,29 @@ export function matchKey(definition: Definition, text: string, others: Params): 
   let readings: Params[] = [others];
   definition.syntax.placeholders.forEach(({ field }, index) => {
     const values = unspell(fields[index] as string);
+    if (definition.naming.holdsOnlyStrings(field))
+      values.sort((a, b) => Number(isText(b)) - Number(isText(a)));
     readings = readings
       .flatMap((reading) => values.map((value) => ({ ...reading, [field]: value })))
       .slice(0, MOST_READINGS);
   });
 
+  let respelled: KeyMatch | undefined;
   let firstError: unknown;
   for (const input of readings) {
     try {
-      return { definition, input, name: definition.naming.name(definition.naming.parse(input)) };
+      const name = definition.naming.name(definition.naming.parse(input));
+      // A coercing schema takes any reading, and may turn a wrong one into another key.
+      if (name.split('#')[0] === text) return { definition, input, name };
+      respelled ??= { definition, input, name };
     } catch (error) {
       firstError ??= error;
     }
   }
+  if (respelled) return respelled;
   throw firstError;
+}
+
+function isText(value: unknown): boolean {
+  return typeof value === 'string';
 }

@@ -16,6 +16,7 @@ const HASH_LENGTH = 22;
 interface Part {
   readonly field: string;
   readonly tail: string;
+  readonly onlyStrings: boolean;
   readonly spell: (value: unknown) => string | undefined;
 }
 
@@ -42,7 +43,7 @@ export class Naming {
         );
       }
       const onlyStrings = schema === undefined || yieldsOnlyStrings(shape?.[field]);
-      return { field, tail, spell: speller(tail.charAt(0), onlyStrings) };
+      return { field, tail, onlyStrings, spell: speller(tail.charAt(0), onlyStrings) };
     });
   }
 
@@ -71,6 +72,10 @@ export class Naming {
       throw this.refuse(`the key is past the limit of 4 KB (${MAX_KEY_BYTES} bytes)`);
     }
     return name;
+  }
+
+  holdsOnlyStrings(field: string): boolean {
+    return this.parts.some((part) => part.field === field && part.onlyStrings);
   }
 
   /** Params as text, for a job. `name` has bounded them: a refusal here would fail a whole batch of asks. */
