@@ -12,7 +12,7 @@ export async function loadDefinition(entry: string | undefined): Promise<WorkerD
   if (file === undefined) {
     throw new ForewarmError(
       'INVALID_CONFIG',
-      `Found no file ${candidates.join(' or ')} from ${process.cwd()}. Name the entry: forewarm worker <file>`,
+      `Found no file ${candidates.join(' or ')} from ${process.cwd()}. Name the entry: forewarm worker <file>, or --entry <file> for other commands`,
     );
   }
 

@@ -1,0 +1,88 @@
+import prettyMs from 'pretty-ms';
+import type { QueueReport } from '../queue/queues.js';
+import type { Ranked } from '../store/boards.js';
+import type { Verdict } from './doctor-finding.js';
+import type { PatternReport } from './patterns.js';
+
+/** With this many on the board of misses, the misses are a long tail and not a few keys' expiries. */
+export const MANY_MISSED_KEYS = 200;
+/** Fewer of anything is chance. */
+const LEAST_EVIDENCE = 3;
+const BEHIND_MS = 10_000;
+
+export function* judgeQueue({ paused, waiting, oldestMs }: QueueReport): Generator<Verdict> {
+  if (paused) {
+    yield {
+      level: 'problem',
+      check: 'paused',
+      message: `The queue is paused, with ${waiting} waiting`,
+      cure: 'Resume it in Bull Board',
+    };
+  } else if (oldestMs > BEHIND_MS) {
+    yield {
+      level: 'advice',
+      check: 'behind',
+      message: `${waiting} waiting, the oldest for ${prettyMs(oldestMs)}`,
+      cure: "Unless a warm is running: add workers, raise the origin's limits, or batch with loadMany",
+    };
+  }
+}
+
+export function* judgePattern(report: PatternReport, missed: readonly Ranked[]): Generator<Verdict> {
+  const { totals, policy } = report;
+  if (report.workers === 0 && totals.reads > 0) {
+    yield {
+      level: 'problem',
+      check: 'unserved',
+      message: `Reads in the last ten minutes: ${totals.reads}. No worker serves it on origin ${report.origin}`,
+      cure: 'Deploy a worker with a handler for this pattern, version and origin',
+    };
+  }
+  if (totals.failed >= LEAST_EVIDENCE && totals.failed > totals.loads * 0.05) {
+    yield {
+      level: 'problem',
+      check: 'failing',
+      message: `${totals.failed} of ${totals.loads} loads failed`,
+      cure: `See forewarm top --by failures${policy.staleIfError ? '' : '. staleIfError would serve the old value meanwhile'}`,
+    };
+  }
+  // A crowd at one cold start makes many misses but one load. Only repeated loads point to expiries.
+  const [worst] = missed;
+  const recurring = missed.length < MANY_MISSED_KEYS && totals.lateLoads >= LEAST_EVIDENCE * missed.length;
+  if (worst && worst.count > 1 && recurring && totals.waits > 0) {
+    yield {
+      level: 'advice',
+      check: 'waits-at-expiry',
+      message: `Reads wait at each expiry, ${prettyMs(Math.round(totals.waitMs / totals.waits))} on average; most often for ${worst.name}`,
+      cure: report.refreshAhead
+        ? 'Set or lengthen stale, or lower minReadsPerMinute in refreshAhead'
+        : 'Set or lengthen stale on the key, or set refreshAhead on its handler',
+    };
+  }
+  const loadMs = Math.round(totals.callMs / totals.calls);
+  const tightest = policy.wait > 0 && policy.wait < policy.ttl ? 'wait' : 'ttl';
+  if (totals.calls >= LEAST_EVIDENCE && loadMs > policy[tightest] / 2) {
+    yield {
+      level: 'advice',
+      check: 'slow-load',
+      message: `A load takes ${prettyMs(loadMs)}, and ${tightest} is only ${prettyMs(policy[tightest])}`,
+      cure: `Raise ${tightest}, or speed up the load`,
+    };
+  }
+  if (totals.discarded >= LEAST_EVIDENCE && totals.discarded > totals.loads * 0.2) {
+    yield {
+      level: 'advice',
+      check: 'discarded',
+      message: `${totals.discarded} of ${totals.loads} loads were invalidated while they ran`,
+      cure: 'See forewarm top --by repeats. Write through with set, or use narrower tags',
+    };
+  }
+  if (totals.lost + totals.takeovers >= LEAST_EVIDENCE) {
+    yield {
+      level: 'advice',
+      check: 'lost-leases',
+      message: `${totals.lost} loads lost their lease, and ${totals.takeovers} took one over`,
+      cure: 'Look for workers that crash or block their event loop, and for evictions',
+    };
+  }
+}

@@ -1,0 +1,52 @@
+import type { Operator } from '../../admin/operator.js';
+import { knownKeys } from '../../admin/patterns.js';
+import { ForewarmError } from '../../core/errors.js';
+import { type Answer, typedKey, withFleet, withKeys } from '../operate.js';
+import type { KeyFlags } from '../options.js';
+import { warn } from '../output.js';
+
+export interface InvalidateFlags extends KeyFlags {
+  tag?: string;
+  all?: string;
+}
+
+export function invalidate(key: string | undefined, flags: InvalidateFlags): Promise<void> {
+  const { tag, all, keyVersion } = flags;
+  if (tag !== undefined) return withFleet(flags, (operator) => invalidateTag(operator, tag));
+  if (all !== undefined) return withKeys(flags, (operator) => invalidateAll(operator, all, keyVersion));
+  return withKeys(flags, async (operator) => {
+    const { definition, input, name } = await typedKey(operator, key as string, flags);
+    await operator.reader.invalidate(definition, input);
+    return { json: { invalidated: { key: name } }, lines: [`Invalidated ${name}`] };
+  });
+}
+
+async function invalidateTag(operator: Operator, tag: string): Promise<Answer> {
+  // Under the wrong prefix the call succeeds too, and the old values go on being served.
+  const [known, workers] = await Promise.all([knownKeys(operator), operator.fleet.workers()]);
+  if (known.size === 0 && workers.length === 0) {
+    warn('warning: no worker and no recent traffic here. Check --redis, --queue-redis and --prefix');
+  }
+  await operator.reader.invalidateTag(tag);
+  return { json: { invalidated: { tag } }, lines: [`Invalidated every entry tagged ${tag}`] };
+}
+
+async function invalidateAll(
+  operator: Operator,
+  pattern: string,
+  version: number | undefined,
+): Promise<Answer> {
+  const { definitions } = operator;
+  const chosen = definitions.filter(
+    (each) => each.pattern === pattern && each.version === (version ?? each.version),
+  );
+  if (chosen.length === 0) {
+    const known = definitions.map((each) => `${each.pattern} v${each.version}`).join(', ');
+    throw new ForewarmError(
+      'INVALID_PARAMS',
+      `The entry file has no pattern ${pattern}${version ? ` v${version}` : ''}. There are: ${known}`,
+    );
+  }
+  for (const definition of chosen) await operator.reader.invalidateAll(definition);
+  return { json: { invalidated: { pattern } }, lines: [`Invalidated every entry of ${pattern}`] };
+}

@@ -1,0 +1,54 @@
+import { inspect as show } from 'node:util';
+import { keyState } from '../../admin/key-state.js';
+import type { Duration } from '../../core/options.js';
+import { jsonValue } from '../json-value.js';
+import { typedKey, withKeys } from '../operate.js';
+import type { KeyFlags } from '../options.js';
+import { warn } from '../output.js';
+import { keyLines } from '../views/key.js';
+
+export interface GetFlags extends KeyFlags {
+  wait?: string;
+}
+
+const IN_FULL = { depth: null, maxArrayLength: null, maxStringLength: null };
+const WITHOUT_VALUE = {
+  absent: '(absent: the origin has none)',
+  miss: '(not cached: a load has been asked for)',
+};
+
+export function inspect(text: string, flags: KeyFlags): Promise<void> {
+  return withKeys(flags, async (operator) => {
+    const { definition, name } = await typedKey(operator, text, flags);
+    const { pattern, version, policy } = definition;
+    const state = await keyState(operator, { key: name, pattern, version }, policy);
+    return { json: state, lines: keyLines(state) };
+  });
+}
+
+export function get(text: string, flags: GetFlags): Promise<void> {
+  return withKeys(flags, async (operator) => {
+    const { definition, input, name } = await typedKey(operator, text, flags);
+    const wait = flags.wait === '0' ? 0 : (flags.wait as Duration | undefined);
+    const entry = await operator.reader.getEntry(definition, input, { wait });
+    const { status, value } = entry;
+    return {
+      json: { key: name, ...entry, value: jsonValue(value) },
+      lines:
+        status === 'absent' || status === 'miss' ? [WITHOUT_VALUE[status]] : show(value, IN_FULL).split('\n'),
+      failed: status === 'miss',
+    };
+  });
+}
+
+export function refresh(text: string, flags: KeyFlags): Promise<void> {
+  return withKeys(flags, async (operator) => {
+    const { definition, input, name } = await typedKey(operator, text, flags);
+    await operator.reader.refresh(definition, input);
+    const { pattern, version, origin } = definition;
+    if (!(await operator.fleet.serves({ pattern, version, origin: origin.name }))) {
+      warn(`warning: no worker serves ${pattern}, so the refresh waits for one`);
+    }
+    return { json: { asked: { key: name } }, lines: [`Asked for a refresh of ${name}`] };
+  });
+}

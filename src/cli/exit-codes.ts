@@ -1,0 +1,2 @@
+export const FAILURE = 1;
+export const BAD_USAGE = 2;
