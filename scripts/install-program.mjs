@@ -33,7 +33,7 @@ export function installProgram(program, say) {
   mkdirSync(toolsBinDir, { recursive: true });
   for (const { name, managers, install } of sources) {
     const manager = findProgram(managers);
-    if (!manager) continue;
+    if (!manager || (install === fromConda && !program.conda)) continue;
     say(`no ${program.binary} on PATH; getting one from ${name}`);
     try {
       rmSync(launcher, { force: true });
@@ -45,7 +45,7 @@ export function installProgram(program, say) {
       say(error instanceof Error ? error.message : String(error));
     }
   }
-  throw new Error(`could not get ${program.binary} from apt, conda-forge or Homebrew. ${program.cure}`);
+  throw new Error(`could not get ${program.binary} from this system's package sources. ${program.cure}`);
 }
 
 /**
@@ -93,7 +93,7 @@ function withMissingLibraries(aptGet, flags, [packages = [], ...others]) {
  * @param {Program} program
  * @param {string} launcher
  */
-function fromConda(manager, { binary, conda }, launcher) {
+function fromConda(manager, { binary, conda = binary }, launcher) {
   const prefix = join(toolsDir, 'conda', binary);
   rmSync(prefix, { recursive: true, force: true });
   run(manager, ['create', '-qy', '-p', prefix, '--override-channels', '-c', 'conda-forge', conda]);

@@ -4,7 +4,7 @@ import { findProgram, toolsBinDir } from './redis-binary.mjs';
  * @typedef {object} Program
  * @property {string} binary
  * @property {string[][]} apt sets of packages that hold it; the first that the system knows is used
- * @property {string} conda
+ * @property {string} [conda]
  * @property {string} brew
  * @property {string} cure what to do if no source has it
  */
@@ -22,7 +22,7 @@ export const REDIS = {
 export const PROMTOOL = {
   binary: 'promtool',
   apt: [['promtool'], ['prometheus']],
-  conda: 'prometheus',
+  // Not from conda-forge, whose prometheus package holds only the server.
   brew: 'prometheus',
   cure: 'It comes with Prometheus: install that, and put promtool on PATH.',
 };
