@@ -35,7 +35,7 @@ async function examineFleet(operator: Operator): Promise<Finding[]> {
         limit: MANY_MISSED_KEYS,
       });
       const verdicts = [...judgePattern(report, missed)];
-      const message = `${report.totals.reads} reads and ${report.totals.loads} loads in the last ten minutes`;
+      const message = `In the last ten minutes: reads ${report.totals.reads}, loads ${report.totals.loads}`;
       return about(
         `${pattern} v${version}`,
         verdicts.length > 0 ? verdicts : [{ level: 'ok', check: 'traffic', message }],

@@ -9,6 +9,8 @@ export interface CliOptions {
   env?: Record<string, string>;
   /** Default: the one in dist/. */
   bin?: string;
+  /** Written to standard input, which then ends. */
+  input?: string | Buffer;
 }
 
 export interface CliProcess {
@@ -21,14 +23,15 @@ export interface CliProcess {
 }
 
 /** Runs `forewarm`. It inherits only PATH, so a developer's own REDIS_URL never reaches it. */
-export function forewarm(args: string[], { cwd, env, bin }: CliOptions = {}): CliProcess {
+export function forewarm(args: string[], { cwd, env, bin, input }: CliOptions = {}): CliProcess {
   const child = spawn(bin ?? join(root, 'dist/cli/main.js'), args, {
     cwd,
     env: { PATH: process.env.PATH, ...env },
   });
+  if (input !== undefined) child.stdin.on('error', () => {}).end(input);
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {
-    child[name].on('data', (chunk) => {
+    child[name].setEncoding('utf8').on('data', (chunk) => {
       output[name] += chunk;
     });
   }

@@ -1,0 +1,80 @@
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { defineHandler } from 'forewarm/worker';
+import { expect } from 'vitest';
+import { root } from '../../scripts/run.mjs';
+import { eventually } from '../support/eventually.js';
+import { test } from '../support/fixture.js';
+import { item, note, operatorOf } from './shop.js';
+
+test('get, inspect and refresh reach the entry that the application reads', async ({ rig }) => {
+  let calls = 0n;
+  await rig.worker([defineHandler(item, { load: () => ({ calls: ++calls, sizes: new Set(['S']) }) })]);
+  const { run, json } = operatorOf(rig);
+
+  expect(await json('get', 'item:7')).toMatchObject({
+    status: 'fresh',
+    waited: true,
+    value: { calls: '1', sizes: ['S'] },
+  });
+  const [inspected, refreshed] = await Promise.all([run(['inspect', 'item:7']), run(['refresh', 'item:7'])]);
+  expect(inspected.stdout).toMatch(/State +fresh\nAge .*\nExpires +in \d+m/);
+  expect(refreshed).toMatchObject({ code: 0, stderr: '' });
+  const reader = rig.reader();
+  await eventually(async () => expect(await reader.get(item, { id: '7' })).toMatchObject({ calls: 2n }));
+});
+
+test.for([
+  [['item:1'], [undefined, 'two', 'three']],
+  [
+    ['--tag', 'items'],
+    [undefined, undefined, 'three'],
+  ],
+  [
+    ['--all', 'note:{title}'],
+    ['one', 'two', undefined],
+  ],
+] as const)('invalidate %j removes that and no more', async ([args, left], { rig }) => {
+  await rig.worker([item, note].map((key) => defineHandler(key, { load: () => null })));
+  const reader = rig.reader();
+  await reader.set(item, { id: '1' }, 'one');
+  await reader.set(item, { id: '2' }, 'two');
+  await reader.set(note, { title: '3' }, 'three');
+
+  expect(await operatorOf(rig).run(['invalidate', ...args])).toMatchObject({ code: 0, stderr: '' });
+  const items = await reader.getMany(item, [{ id: '1' }, { id: '2' }]);
+  expect([...items, await reader.get(note, { title: '3' })]).toEqual(left);
+});
+
+test.for([
+  ['invalidate item:1 --tag items', 'exactly one of'],
+  ['get item:1 --params [1]', 'Give a JSON object'],
+  ['inspect item:1 --key-version 2', 'matches no pattern as v2. There are: item:{id} v1'],
+])('%s is bad usage', async ([args = '', text = ''], { rig }) => {
+  expect(await operatorOf(rig).run(args.split(' '))).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(text),
+  });
+});
+
+test('a long value arrives whole through a pipe, and a pipe that closes early is no error', async ({
+  rig,
+}) => {
+  const value = 'x'.repeat(2_000_000);
+  await rig.reader().set(item, { id: 'long' }, value);
+  const { cwd, env, json } = operatorOf(rig);
+  const [whole, cut] = await Promise.all([
+    json('get', 'item:long'),
+    promisify(execFile)(
+      'sh',
+      ['-c', '{ "$0" get item:long; echo "exit $?" >&2; } | head -c 3', join(root, 'dist/cli/main.js')],
+      {
+        cwd,
+        env: { ...env, PATH: process.env.PATH },
+      },
+    ),
+  ]);
+  expect(whole.value).toHaveLength(value.length);
+  expect(cut).toEqual({ stdout: "'xx", stderr: 'exit 0\n' });
+});
