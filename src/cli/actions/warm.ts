@@ -74,6 +74,7 @@ async function warmFrom(operator: Operator, file: string, flags: WarmFlags): Pro
   } finally {
     bar.stop();
   }
+  if (accepted + rejected === 0) warn('warning: the input holds no keys');
   const counts = { ...lanes.counts, rejected };
   const summary = Object.entries(counts).map(([name, value]) => `${count(value)} ${name}`);
   return {
