@@ -7,7 +7,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^forewarm$/, replacement: `${src}/index.ts` },
-      { find: /^forewarm\/(worker|testing)$/, replacement: `${src}/$1.ts` },
+      { find: /^forewarm\/(worker|admin|testing)$/, replacement: `${src}/$1.ts` },
     ],
   },
   test: {

@@ -15,13 +15,14 @@ import { WORKERS } from './scenario.js';
 const CLI = new URL(`../../${manifest.bin.forewarm}`, import.meta.url);
 const ENTRY = fileURLToPath(new URL('board-worker.ts', import.meta.url));
 
-/** Repeats the load until interrupted. The workers are `forewarm worker` itself, which serves Bull Board. */
+/** Repeats the load until interrupted. The workers are `forewarm worker` itself, which serves the live page. */
 export async function keepRunning(settings: Settings, origin: Origin, plans: Plan[]): Promise<void> {
   const [port] = await Promise.all(range(WORKERS).map(() => startWorker(settings, origin)));
   await withFleet(
     { entrant: FOREWARM, settings, origin, readers: plans.length, workers: 0 },
     async (fleet) => {
-      console.log(`\nBull Board: http://127.0.0.1:${port}/queues\nThe load keeps running. Ctrl-C ends it.`);
+      console.log(`\nLive page:  http://127.0.0.1:${port}/\nBull Board: http://127.0.0.1:${port}/queues`);
+      console.log('The load keeps running. Ctrl-C ends it.');
       for (;;) {
         const run = await fleet.run(plans);
         assertAllRight(FOREWARM.name, run);

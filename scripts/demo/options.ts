@@ -13,7 +13,7 @@ export function parseOptions(): DemoOptions {
     .description('Runs the same reads under plain cache-aside and under Forewarm, on a private Redis.')
     .option('--trace <file>', 'replay product ids, one a line, from a text or .gz file')
     .option('--ttl <duration>', 'how long a product stays fresh (default: 3s, or 1h with --trace)', parseTtl)
-    .option('--keep', "afterwards keep Forewarm under load, and print Bull Board's address")
+    .option('--keep', "afterwards keep Forewarm under load, and print the live page's address")
     .parse()
     .opts<DemoOptions>();
 }

@@ -1,5 +1,5 @@
 import { pino } from 'pino';
-import { type AdminOptions, type AdminServer, serveAdmin } from '../admin/server.js';
+import { serveAdmin } from '../admin.js';
 import { ForewarmError } from '../core/errors.js';
 import { createWorker } from '../worker.js';
 import { loadDefinition } from './entry.js';
@@ -7,7 +7,9 @@ import type { RedisFlags } from './options.js';
 import { stopSignal } from './signals.js';
 
 export interface WorkerFlags extends RedisFlags {
+  host: string;
   port: number;
+  readOnly?: boolean;
   logLevel?: string;
 }
 
@@ -23,27 +25,22 @@ export async function runWorker(entry: string | undefined, flags: WorkerFlags): 
   const worker = createWorker({ ...definition, redis, prefix: flags.prefix || definition.prefix, logger });
 
   const signalled = stopSignal();
-  let admin: AdminServer | undefined;
+  const { host, port, readOnly } = flags;
+  // Open from before the start until after the drain, so that probes get an answer throughout.
+  const admin = await serveAdmin(worker, {
+    host,
+    port,
+    readOnly,
+    token: process.env.FOREWARM_ADMIN_TOKEN || undefined,
+  });
+  logger.info({ url: admin.url }, 'HTTP server is listening');
+  if (admin.probesOnly)
+    logger.warn('only health and metrics are served: set FOREWARM_ADMIN_TOKEN for the rest');
   try {
     // Starting can wait on Redis or on the entry's `setup`; a signal must not have to wait for them.
-    const interrupted = await Promise.race([worker.start(), signalled]);
-    if (!interrupted) {
-      admin = await listen({ port: flags.port, queues: worker.queues() });
-      logger.info({ url: admin.boardUrl }, 'Bull Board is listening');
-    }
+    await Promise.race([worker.start(), signalled]);
     logger.info({ signal: await signalled }, 'draining');
   } finally {
-    await admin?.close();
-    await worker.stop();
-  }
-}
-
-async function listen(options: AdminOptions): Promise<AdminServer> {
-  try {
-    return await serveAdmin(options);
-  } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw cause;
-    const message = `Port ${options.port} is in use. Pass another with --port, or --port 0 for any free one`;
-    throw new ForewarmError('INVALID_CONFIG', message, { cause });
+    await worker.stop().finally(admin.close);
   }
 }

@@ -32,11 +32,11 @@ async function statusOf(method: string, url: string, headers: Record<string, str
   return response.resume().statusCode as number;
 }
 
-test('serves the page and its scripts on loopback', async () => {
+test('serves Bull Board and its scripts on loopback', async () => {
   const { url } = await startBoard();
   expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/queues$/);
 
-  const page = await (await fetch(new URL('/', url))).text();
+  const page = await (await fetch(url)).text();
   expect(page).toContain('Forewarm');
   const script = /src="([^"]+\.js)"/.exec(page)?.[1];
   expect(await statusOf('GET', `${url}/${script}`, {})).toBe(200);

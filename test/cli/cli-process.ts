@@ -16,7 +16,7 @@ export interface CliOptions {
 export interface CliProcess {
   /** The first line of stdout that contains this text. Rejects if the process ends without one. */
   line(text: string): Promise<string>;
-  /** Bull Board's address, once it listens. */
+  /** Bull Board's address, once the worker has started. */
   board(): Promise<string>;
   kill(signal: NodeJS.Signals): void;
   exit: Promise<{ code: number | null; stdout: string; stderr: string }>;
@@ -55,7 +55,10 @@ export function forewarm(args: string[], { cwd, env, bin, input }: CliOptions = 
 
   return {
     line,
-    board: async () => JSON.parse(await line('Bull Board is listening')).url,
+    async board() {
+      await line('worker started');
+      return `${JSON.parse(await line('HTTP server is listening')).url}queues`;
+    },
     kill: (signal) => child.kill(signal),
     exit,
   };

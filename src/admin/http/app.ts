@@ -1,0 +1,77 @@
+import type { AddressInfo } from 'node:net';
+import { type FastifyInstance, type FastifyReply, fastify } from 'fastify';
+import { Reporter } from '../../core/reporter.js';
+import { surroundingsOf, type Worker } from '../../worker/worker.js';
+import { Operator } from '../operator.js';
+import { addApi } from './api.js';
+import { addBoard } from './board.js';
+import { BODY_LIMIT, type Failure, failureOf, TOO_LARGE } from './failures.js';
+import { refusalOf } from './guard.js';
+import type { AdminSettings } from './options.js';
+import { addPage } from './page.js';
+import { addProbes } from './probes.js';
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** Exempts a route from the guard. */
+    open?: boolean;
+  }
+}
+
+const HEADERS = {
+  'content-security-policy':
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; " +
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+  'x-content-type-options': 'nosniff',
+  'referrer-policy': 'same-origin',
+  'cache-control': 'no-store',
+};
+
+/** Every route, behind the guard. Closing it closes its connections to Redis. */
+export function buildApp(worker: Worker, settings: AdminSettings): FastifyInstance {
+  const { connection, definitions } = surroundingsOf(worker);
+  const operator = new Operator(connection, definitions);
+  const reporter = new Reporter(connection);
+  // A browser tab that polls must not hold up a shutdown.
+  const app = fastify({ forceCloseConnections: true, bodyLimit: BODY_LIMIT, requestTimeout: 30_000 });
+  app.addHook('onClose', () => operator.close());
+
+  // By the route that matched, not by the URL's text, so that no spelling of a path gets around it.
+  app.addHook('onRequest', async ({ method, headers, socket, routeOptions }, reply) => {
+    reply.headers(HEADERS);
+    if (routeOptions.config.open) return;
+    const addresses = [
+      socket.remoteAddress,
+      ...app.addresses().map((bound) => (bound as AddressInfo).address),
+    ];
+    const refusal = refusalOf(settings, { method, headers, addresses });
+    if (refusal?.status === 401) reply.header('www-authenticate', 'Basic realm="Forewarm", charset="UTF-8"');
+    if (refusal) return fail(reply, refusal);
+    // Fastify would refuse it too, but Bull Board reports that as a fault of its own.
+    if (Number(headers['content-length']) > BODY_LIMIT) return fail(reply, TOO_LARGE);
+  });
+
+  app.setNotFoundHandler((_request, reply) =>
+    fail(reply, { status: 404, code: 'NOT_FOUND', message: 'There is no such route' }),
+  );
+  app.setErrorHandler((error, _request, reply) => {
+    const failure = failureOf(error);
+    if (failure.status === 500) reporter.failed('answering an HTTP request', error);
+    return fail(reply, failure);
+  });
+
+  app.register(
+    async (scope) => {
+      addProbes(scope, worker, operator);
+      addPage(scope, operator, settings);
+      addApi(scope, operator);
+      addBoard(scope, operator, settings);
+    },
+    { prefix: settings.basePath },
+  );
+  return app;
+}
+
+function fail(reply: FastifyReply, { status, code, message }: Failure): FastifyReply {
+  return reply.code(status).send({ error: { code, message } });
+}

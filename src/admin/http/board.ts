@@ -1,0 +1,53 @@
+import { createBullBoard } from '@bull-board/api';
+import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
+import { FastifyAdapter } from '@bull-board/fastify';
+import type { FastifyInstance } from 'fastify';
+import type { Operator } from '../operator.js';
+import type { AdminSettings } from './options.js';
+
+const PATH = '/queues';
+
+// Looser than the page's, as Bull Board needs. It keeps the browser from asking a third party for fonts.
+const POLICY = "style-src 'self' 'unsafe-inline'; font-src 'self' data:; frame-ancestors 'none'";
+
+/** Bull Board, with the queues of this worker's origins and of every other live worker's. */
+export function addBoard(
+  app: FastifyInstance,
+  operator: Operator,
+  { basePath, readOnly }: AdminSettings,
+): void {
+  const serverAdapter = new FastifyAdapter().setBasePath(basePath + PATH);
+  const miscLinks = [{ text: 'Live page', url: `${basePath}/` }];
+  let board: ReturnType<typeof createBullBoard>;
+  try {
+    board = createBullBoard({
+      queues: [],
+      serverAdapter,
+      options: { uiConfig: { boardTitle: 'Forewarm', miscLinks } },
+    });
+  } catch {
+    // It looks for its files on disk, which a bundle may not have. That must not cost the rest.
+    const cure = "Bull Board's files are missing. Keep @bull-board/* out of the bundle, and install it.";
+    app.get(PATH, (_request, reply) => reply.code(501).send(cure));
+    return;
+  }
+
+  const shown = new Set<string>();
+  async function showOrigins(): Promise<void> {
+    const workers = await operator.fleet.workers().catch(() => []);
+    const own = operator.definitions.map(({ origin }) => origin.name);
+    for (const origin of [...own, ...workers.flatMap(({ handlers }) => handlers.map((key) => key.origin))]) {
+      if (shown.has(origin)) continue;
+      shown.add(origin);
+      board.addQueue(new BullMQAdapter(operator.queues.of(origin), { readOnlyMode: readOnly }));
+    }
+  }
+
+  app.register(async (scope) => {
+    scope.addHook('onRequest', async (request, reply) => {
+      reply.header('content-security-policy', POLICY);
+      if (request.routeOptions.url?.startsWith(`${basePath}${PATH}/api/`)) await showOrigins();
+    });
+    scope.register(serverAdapter.registerPlugin(), { prefix: PATH });
+  });
+}

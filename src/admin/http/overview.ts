@@ -1,0 +1,35 @@
+import { LRUCache } from 'lru-cache';
+import { BOARDS, type Board } from '../../store/boards.js';
+import { type Expiries, upcomingExpiries } from '../expiries.js';
+import type { Operator } from '../operator.js';
+import { fleetStatus, recentSeconds, type Second, type Status } from '../status.js';
+import { type TopKey, topKeys } from '../top.js';
+
+/** All that the live page shows. */
+export interface Overview extends Status {
+  readonly readOnly: boolean;
+  readonly seconds: Second[];
+  readonly expiries: Expiries;
+  readonly top: Record<Board, TopKey[]>;
+}
+
+const KEYS_PER_BOARD = 8;
+
+/** However many pages are open, Redis is asked twice a second and scanned every five seconds. */
+export function overviews(operator: Operator, readOnly: boolean): () => Promise<Overview> {
+  const scan = shared(5000, () => upcomingExpiries(operator));
+  return shared(500, async () => {
+    const [status, seconds, expiries, boards] = await Promise.all([
+      fleetStatus(operator),
+      recentSeconds(operator),
+      scan(),
+      Promise.all(BOARDS.map(async (board) => [board, await topKeys(operator, board, KEYS_PER_BOARD)])),
+    ]);
+    return { ...status, readOnly, seconds, expiries, top: Object.fromEntries(boards) };
+  });
+}
+
+function shared<T extends object>(ttl: number, fetchMethod: () => Promise<T>): () => Promise<T> {
+  const cache = new LRUCache<'answer', T>({ max: 1, ttl, fetchMethod });
+  return () => cache.forceFetch('answer');
+}
