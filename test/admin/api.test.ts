@@ -1,0 +1,81 @@
+import { defineKey } from 'forewarm';
+import { defineHandler } from 'forewarm/worker';
+import { expect } from 'vitest';
+import { z } from 'zod';
+import { fromJsonForm } from '../../src/admin/http/json-form.js';
+import { eventually } from '../support/eventually.js';
+import { test } from '../support/fixture.js';
+import { item, send, serve, startShop } from './shop.js';
+
+test('reads, refreshes and invalidates the entries that readers see', async ({ rig }) => {
+  const api = `${await serve(rig, (await startShop(rig)).worker)}api`;
+  const reader = rig.reader();
+  const read = () => reader.get(item, { name: 'a' });
+
+  expect((await send(`${api}/entry?key=item:a`)).json).toMatchObject({
+    key: 'item:a',
+    status: 'fresh',
+    value: 1,
+  });
+  expect(await read()).toBe(1);
+  expect((await send(`${api}/invalidate`, { body: { key: 'item:a' } })).json).toEqual({ key: 'item:a' });
+  expect(await read()).toBe(2);
+  expect((await send(`${api}/invalidate`, { body: { tag: 'items' } })).json).toEqual({ tag: 'items' });
+  expect(await read()).toBe(3);
+  expect((await send(`${api}/refresh`, { body: { key: 'item:a' } })).status).toBe(202);
+  await eventually(async () => expect(await read()).toBe(4));
+  expect((await send(`${api}/../metrics`)).content).toMatch(/^forewarm_reads_total\{pattern="item.* 1$/m);
+});
+
+test('what JSON lacks has a form of its own, in values and in params', async ({ rig }) => {
+  const value = [
+    new Date(0),
+    2n ** 64n,
+    new Map([[1, new Set([Number.NaN])]]),
+    Buffer.from('hi'),
+    { $type: 'x' },
+  ];
+  const report = defineKey('report:{id}', { ttl: '1m', params: z.object({ id: z.int(), since: z.date() }) });
+  const worker = await rig.worker([defineHandler(report, { load: (params) => ({ params, value }) })]);
+  const since = { $type: 'Date', value: '2020-01-01T00:00:00.000Z' };
+  const query = new URLSearchParams({ key: 'report:7', params: JSON.stringify({ since }) });
+
+  const { json } = await send(`${await serve(rig, worker)}api/entry?${query}`);
+  expect(json.value).toEqual({
+    params: { id: 7, since },
+    value: [
+      { $type: 'Date', value: '1970-01-01T00:00:00.000Z' },
+      { $type: 'BigInt', value: '18446744073709551616' },
+      { $type: 'Map', value: [[1, { $type: 'Set', value: [{ $type: 'Number', value: 'NaN' }] }]] },
+      { $type: 'Buffer', value: 'aGk=' },
+      { $type: 'Object', value: { $type: 'x' } },
+    ],
+  });
+  expect(fromJsonForm(json.value.value)).toEqual(value);
+});
+
+test('each outcome has its status', async ({ rig }) => {
+  const { worker } = await startShop(rig, (name) => {
+    if (name === 'broken') throw new Error('the shop is shut');
+    return name === 'slow' ? new Promise(() => {}) : null;
+  });
+  const api = `${await serve(rig, worker)}api`;
+  const cases: [string, unknown, number, string][] = [
+    ['entry?key=item:none', undefined, 200, 'absent'],
+    ['entry?key=item:slow&wait=0', undefined, 202, 'miss'],
+    ['entry?key=item:slow&wait=50ms', undefined, 504, 'WAIT_TIMEOUT'],
+    ['entry?key=item:broken', undefined, 502, 'LOAD_FAILED'],
+    ['entry?key=item:a&wait=60', undefined, 400, 'INVALID_CONFIG'],
+    ['entry?key=item:a&params={', undefined, 400, 'INVALID_PARAMS'],
+    ['entry?key=other:1', undefined, 400, 'INVALID_PARAMS'],
+    ['entry', undefined, 400, 'INVALID_PARAMS'],
+    ['invalidate', { key: 'item:a', tag: 'items' }, 400, 'INVALID_PARAMS'],
+    ['refresh', { key: 'item:a', params: { x: { $type: 'Date', value: 'soon' } } }, 400, 'INVALID_PARAMS'],
+    ['refresh', '{', 400, 'BAD_REQUEST'],
+    ['other', undefined, 404, 'NOT_FOUND'],
+  ];
+  for (const [path, body, ...expected] of cases) {
+    const { status, json } = await send(`${api}/${path}`, { body });
+    expect([status, json.error?.code ?? json.status], path).toEqual(expected);
+  }
+});
