@@ -16,7 +16,7 @@ test('get, inspect and refresh reach the entry that the application reads', asyn
   expect(await json('get', 'item:7')).toMatchObject({
     status: 'fresh',
     waited: true,
-    value: { calls: '1', sizes: ['S'] },
+    value: { calls: { $type: 'BigInt', value: '1' }, sizes: { $type: 'Set', value: ['S'] } },
   });
   const [inspected, refreshed] = await Promise.all([run(['inspect', 'item:7']), run(['refresh', 'item:7'])]);
   expect(inspected.stdout).toMatch(/State +fresh\nAge .*\nExpires +in \d+m/);

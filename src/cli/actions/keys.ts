@@ -1,7 +1,7 @@
 import { inspect as show } from 'node:util';
+import { toJsonForm } from '../../admin/http/json-form.js';
 import { keyState } from '../../admin/key-state.js';
 import type { Duration } from '../../core/options.js';
-import { jsonValue } from '../json-value.js';
 import { typedKey, withKeys } from '../operate.js';
 import type { KeyFlags } from '../options.js';
 import { warn } from '../output.js';
@@ -33,7 +33,7 @@ export function get(text: string, flags: GetFlags): Promise<void> {
     const entry = await operator.reader.getEntry(definition, input, { wait });
     const { status, value } = entry;
     return {
-      json: { key: name, ...entry, value: jsonValue(value) },
+      json: { key: name, ...entry, value: toJsonForm(value ?? null) },
       lines:
         status === 'absent' || status === 'miss' ? [WITHOUT_VALUE[status]] : show(value, IN_FULL).split('\n'),
       failed: status === 'miss',
