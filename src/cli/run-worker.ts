@@ -1,8 +1,8 @@
-import { pino } from 'pino';
 import { serveAdmin } from '../admin.js';
-import { ForewarmError } from '../core/errors.js';
 import { createWorker } from '../worker.js';
+import { connectionOf } from './connection.js';
 import { loadDefinition } from './entry.js';
+import { standardLogger } from './logger.js';
 import type { RedisFlags } from './options.js';
 import { stopSignal } from './signals.js';
 
@@ -16,13 +16,9 @@ export interface WorkerFlags extends RedisFlags {
 /** Runs the entry's worker and its HTTP pages. Resolves once a signal has come and they have drained. */
 export async function runWorker(entry: string | undefined, flags: WorkerFlags): Promise<void> {
   const definition = await loadDefinition(entry);
-  const redis = flags.redis || definition.redis;
-  if (!redis) {
-    throw new ForewarmError('INVALID_CONFIG', 'No Redis was named. Set REDIS_URL or pass --redis <url>');
-  }
-  const logger = definition.logger ?? pino();
+  const logger = definition.logger ?? standardLogger();
   if (flags.logLevel) logger.level = flags.logLevel;
-  const worker = createWorker({ ...definition, redis, prefix: flags.prefix || definition.prefix, logger });
+  const worker = createWorker({ ...definition, ...connectionOf(flags, definition), logger });
 
   const signalled = stopSignal();
   const { host, port, readOnly } = flags;

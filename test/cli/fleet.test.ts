@@ -8,6 +8,8 @@ import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
 import { gate } from '../support/gate.js';
 import { extraRedis } from '../support/servers.js';
+import { forewarm } from './cli-process.js';
+import { greetingEntry } from './greeting.js';
 import { item, note, operatorOf } from './shop.js';
 
 test('status and top agree with what the origin counted, and keep escapes as text', async ({ rig }) => {
@@ -104,4 +106,15 @@ test('a flag beats the environment, and no password is printed', async ({ rig })
   expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('REDIS_UNAVAILABLE') });
   expect(mistyped).toMatchObject({ code: 2, stderr: expect.stringContaining('--redsi') });
   expect(refused.stderr + mistyped.stderr).not.toContain('hunter2');
+});
+
+test('a worker and status meet on QUEUE_REDIS_URL', async ({ rig }) => {
+  const queues = await extraRedis(rig);
+  const { cwd, env, json } = operatorOf(rig, { 'jobs/index.js': greetingEntry() });
+  const worker = forewarm(['worker', '--port', '0'], { cwd, env: { ...env, QUEUE_REDIS_URL: queues.url } });
+  await eventually(async () =>
+    expect((await json('status', '--queue-redis', queues.url)).workers).toHaveLength(1),
+  );
+  worker.kill('SIGTERM');
+  expect((await worker.exit).code).toBe(0);
 });
