@@ -39,7 +39,10 @@ export function addBoard(
     for (const origin of [...own, ...workers.flatMap(({ handlers }) => handlers.map((key) => key.origin))]) {
       if (shown.has(origin)) continue;
       shown.add(origin);
-      board.addQueue(new BullMQAdapter(operator.queues.of(origin), { readOnlyMode: readOnly }));
+      const adapter = new BullMQAdapter(operator.queues.of(origin), { readOnlyMode: readOnly });
+      // Its own answer counts the limiter that every worker sets, and calls any busy queue rate limited.
+      adapter.getActiveRateLimitTtl = async () => (await operator.queues.state(origin)).heldMs;
+      board.addQueue(adapter);
     }
   }
 

@@ -25,7 +25,10 @@ export function showBoards({ top, readOnly }: Overview): void {
   for (const { board, counts, empty, body } of views) {
     // Rows that moved under the pointer would send a click to another key.
     if (body.querySelector('.actions:hover, :focus-visible')) continue;
-    const rows = top[board].map((key) => row(key, readOnly));
+    const rows = top[board].flatMap((key) => [
+      row(key, readOnly),
+      ...(board === 'failures' ? errorRow(key) : []),
+    ]);
     const head = element(
       'tr',
       '',
@@ -40,11 +43,10 @@ export function showBoards({ top, readOnly }: Overview): void {
 }
 
 function row(key: TopKey, readOnly: boolean): HTMLElement {
-  const { entry, lastError, version } = key;
+  const { entry, version } = key;
   const [state, tone] = stateOf(key);
   const name = element('td', 'key', element('code', '', key.key));
   if (version > 1) name.append(element('span', 'detail', ` v${version}`));
-  if (lastError) name.append(element('p', 'detail', lastError));
   const buttons = [
     button('Refresh', 'refresh', key, 'Asked for a refresh of'),
     button('Invalidate', 'invalidate', key, 'Invalidated'),
@@ -54,11 +56,16 @@ function row(key: TopKey, readOnly: boolean): HTMLElement {
     '',
     name,
     element('td', `state ${tone}`, state),
-    element('td', '', figure(key.count)),
+    element('td', '', figure(Math.round(key.count) || key.count)),
     element('td', '', entry ? span(entry.loadMs) : '–'),
     element('td', '', entry ? span(entry.queueMs) : '–'),
     element('td', 'actions', ...(readOnly ? [] : buttons)),
   );
+}
+
+function errorRow({ lastError }: TopKey): HTMLElement[] {
+  if (!lastError) return [];
+  return [element('tr', '', Object.assign(element('td', 'key detail', lastError), { colSpan: 6 }))];
 }
 
 function stateOf({ status, entry, lease, backoff }: TopKey): [string, Tone] {

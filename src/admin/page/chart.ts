@@ -5,7 +5,8 @@ export interface ChartOptions {
   readonly title: string;
   /** The name of a CSS variable. */
   readonly color: string;
-  readonly bars?: boolean;
+  /** Bars, to the left (-1) or the right (1) of their time. Default: a line. */
+  readonly bars?: -1 | 1;
   readonly range: uPlot.Range.Function;
   /** Labels a distance from now, in seconds. */
   readonly x: (seconds: number) => string;
@@ -19,6 +20,13 @@ const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 900, 1800, 3600, 21_600
 
 function cssColor(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+/** A line cannot show a point that has a gap on both sides. */
+function lonePoints({ data: [, ys = []] }: uPlot): number[] | null {
+  const has = (index: number): boolean => typeof ys[index] === 'number';
+  const lone = [...ys.keys()].filter((index) => has(index) && !has(index - 1) && !has(index + 1));
+  return lone.length > 0 ? lone : null;
 }
 
 /** Adds a chart to the page. Its corner shows the point under the cursor, or else the summary. */
@@ -40,7 +48,9 @@ export function addChart({ title, color, bars, range, x, y }: ChartOptions): Dra
     grid: { stroke: cssColor('line'), width: 1 },
     ticks: { show: false },
   };
-  const look = bars ? { fill: stroke, width: 0, paths: uPlot.paths.bars?.({ align: 1, size: [0.8] }) } : {};
+  const look = bars
+    ? { fill: stroke, width: 0, paths: uPlot.paths.bars?.({ align: bars, size: [0.8] }) }
+    : {};
   const plot = new uPlot(
     {
       width: 0,
@@ -53,7 +63,16 @@ export function addChart({ title, color, bars, range, x, y }: ChartOptions): Dra
         { ...axis, size: 24, incrs: TICK_SECONDS, values: (_, ticks) => ticks.map(x) },
         { ...axis, size: 48, values: (_, ticks) => ticks.map(y) },
       ],
-      series: [{}, { stroke, width: 1.5, fill: `${stroke}22`, points: { show: false }, ...look }],
+      series: [
+        {},
+        {
+          stroke,
+          width: 1.5,
+          fill: `${stroke}22`,
+          points: { show: false, filter: bars ? null : lonePoints, fill: stroke },
+          ...look,
+        },
+      ],
       hooks: { setCursor: [caption] },
     },
     [[], []],

@@ -20,9 +20,9 @@ const hits = addChart({
   y: (share) => percent(share + 1e-9),
   range: (_plot, min) => [Math.min(0.9, min ?? 0), 1],
 });
-const calls = addChart({ ...counts, title: 'Origin calls a second', color: 'blue', bars: true });
+const calls = addChart({ ...counts, title: 'Origin calls a second', color: 'blue', bars: -1 });
 const backlog = addChart({ ...counts, title: 'Backlog', color: 'warn' });
-const expiring = addChart({ ...counts, title: 'Upcoming expiries', color: 'violet', bars: true });
+const expiring = addChart({ ...counts, title: 'Upcoming expiries', color: 'violet', bars: 1 });
 
 function hitRatio(seconds: readonly Second[]): number | null {
   const reads = sum(seconds, (second) => second.reads);

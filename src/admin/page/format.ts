@@ -9,7 +9,7 @@ export function counted(count: number, noun: string): string {
 }
 
 export function span(ms: number): string {
-  return prettyMs(Math.round(ms), { unitCount: 2 });
+  return prettyMs(Math.round(ms), { unitCount: 2, secondsDecimalDigits: ms < 10_000 ? 1 : 0 });
 }
 
 /** Rounded down, so that 100% means no miss at all. */
