@@ -5,21 +5,31 @@ import { run } from './run.mjs';
 
 /** @typedef {import('./programs.mjs').Program} Program */
 
-/** @param {string} binary */
-const unpackedLauncher = (binary) => `#!/bin/sh
+/** @param {Program} program */
+const unpackedLauncher = ({ binary, unpacked = `"$root/usr/bin/${binary}"` }) => `#!/bin/sh
 root="\${0%/*}/../debian/${binary}"
 libs=
-for dir in "$root"/lib/*-linux-* "$root"/usr/lib/*-linux-*; do libs="$dir\${libs:+:$libs}"; done
-LD_LIBRARY_PATH="$libs" exec "$root/usr/bin/${binary}" "$@"
+for dir in "$root"/lib/*-linux-* "$root"/usr/lib/*-linux-* "$root"/usr/lib/*-linux-*/pulseaudio; do libs="$dir\${libs:+:$libs}"; done
+LD_LIBRARY_PATH="$libs" exec ${unpacked} "$@"
 `;
 
 /** @type {import('node:child_process').SpawnSyncOptions} */
 const capture = { stdio: ['ignore', 'pipe', 2] };
 
 const sources = [
-  { name: "the system's apt packages, unpacked into .tools/", managers: ['apt-get'], install: fromApt },
-  { name: 'conda-forge, into .tools/', managers: ['micromamba', 'mamba', 'conda'], install: fromConda },
-  { name: 'Homebrew (no service is started)', managers: ['brew'], install: fromHomebrew },
+  {
+    key: 'apt',
+    name: "the system's apt packages, unpacked into .tools/",
+    managers: ['apt-get'],
+    install: fromApt,
+  },
+  {
+    key: 'conda',
+    name: 'conda-forge, into .tools/',
+    managers: ['micromamba', 'mamba', 'conda'],
+    install: fromConda,
+  },
+  { key: 'brew', name: 'Homebrew (no service is started)', managers: ['brew'], install: fromHomebrew },
 ];
 
 /**
@@ -31,9 +41,9 @@ const sources = [
 export function installProgram(program, say) {
   const launcher = join(toolsBinDir, program.binary);
   mkdirSync(toolsBinDir, { recursive: true });
-  for (const { name, managers, install } of sources) {
+  for (const { key, name, managers, install } of sources) {
     const manager = findProgram(managers);
-    if (!manager || (install === fromConda && !program.conda)) continue;
+    if (!manager || !(key in program)) continue;
     say(`no ${program.binary} on PATH; getting one from ${name}`);
     try {
       rmSync(launcher, { force: true });
@@ -53,7 +63,8 @@ export function installProgram(program, say) {
  * @param {Program} program
  * @param {string} launcher
  */
-function fromApt(aptGet, { binary, apt }, launcher) {
+function fromApt(aptGet, program, launcher) {
+  const { binary, apt } = program;
   const state = join(toolsDir, 'apt');
   const unpacked = join(toolsDir, 'debian', binary);
   const debs = join(state, 'debs');
@@ -68,7 +79,7 @@ function fromApt(aptGet, { binary, apt }, launcher) {
   for (const deb of readdirSync(debs)) run('dpkg-deb', ['--extract', join(debs, deb), unpacked]);
   rmSync(state, { recursive: true });
 
-  writeFileSync(launcher, unpackedLauncher(binary), { mode: 0o755 });
+  writeFileSync(launcher, unpackedLauncher(program), { mode: 0o755 });
 }
 
 /**

@@ -4,8 +4,9 @@ import { findProgram, toolsBinDir } from './redis-binary.mjs';
  * @typedef {object} Program
  * @property {string} binary
  * @property {string[][]} apt sets of packages that hold it; the first that the system knows is used
+ * @property {string} [unpacked] the shell words that start it from apt's packages in $root; default: its binary
  * @property {string} [conda]
- * @property {string} brew
+ * @property {string} [brew]
  * @property {string} cure what to do if no source has it
  */
 
@@ -26,6 +27,27 @@ export const PROMTOOL = {
   brew: 'prometheus',
   cure: 'It comes with Prometheus: install that, and put promtool on PATH.',
 };
+
+/** @type {Program} */
+export const CHROMIUM = {
+  binary: 'chromium',
+  apt: [['chromium', 'chromium-common', 'fontconfig-config', 'fonts-liberation']],
+  // Debian's own launcher has absolute paths, and a bare machine has no fonts.
+  unpacked:
+    'env FONTCONFIG_PATH="$root/etc/fonts" XDG_DATA_HOME="$root/usr/share" "$root/usr/lib/chromium/chromium"',
+  cure: 'Install Chromium or Google Chrome and put it on PATH, or set FOREWARM_CHROMIUM to its binary.',
+};
+
+/** @returns {string | undefined} */
+export function findChromium() {
+  const onMac = ['Chromium', 'Google Chrome'].map((name) => `${name}.app/Contents/MacOS/${name}`);
+  return (
+    process.env.FOREWARM_CHROMIUM ||
+    findProgram([CHROMIUM.binary, 'chromium-browser', 'google-chrome']) ||
+    findProgram(onMac, ['/Applications']) ||
+    findProgram([CHROMIUM.binary], [toolsBinDir])
+  );
+}
 
 /** @returns {string | undefined} */
 export function findPromtool() {

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { installProgram } from './install-program.mjs';
-import { findPromtool, PROMTOOL, REDIS } from './programs.mjs';
+import { CHROMIUM, findChromium, findPromtool, PROMTOOL, REDIS } from './programs.mjs';
 import { findRedisBinary } from './redis-binary.mjs';
 import { root, run } from './run.mjs';
 
@@ -34,6 +34,7 @@ try {
   }
   if (!findRedisBinary()) installProgram(REDIS, say);
   if (process.argv.includes('--tests') && !findPromtool()) installProgram(PROMTOOL, say);
+  if (process.argv.includes('--tests') && !findChromium()) installProgram(CHROMIUM, say);
   say('building');
   await import('./build.mjs');
 } catch (error) {

@@ -72,7 +72,9 @@ test.each([
         cwd,
         env: { REDIS_URL: redis.url },
       });
-      expect((await fetch(await worker.board())).status).toBe(200);
+      const board = await worker.board();
+      for (const path of ['/queues', '/', '/page.js'])
+        expect((await fetch(new URL(path, board))).status).toBe(200);
 
       const output = await exec(process.execPath, ['read.js', redis.url, format], { cwd });
       expect(output).toEqual({ stdout: 'Hello, Ada\n', stderr: '' });
