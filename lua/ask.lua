@@ -5,7 +5,8 @@
 -- KEYS  the queue's meta, wait, active, prioritized, delayed and limiter keys; batched, pending, asks;
 --       the deduplication key of the batch job; then each ask's deduplication key
 -- ARGV  the backlog's cap; the origin's concurrency, or 0; the slug; the priority; 'w' or 'r'; 1 if the
---       pattern was batched when this process last asked; then per ask: its name, its JSON, and 1 if it
+--       pattern was batched when this process last asked; how long to hold a wiped queue;
+--       then per ask: its name, its JSON, and 1 if it
 --       must also follow a job that is already running
 -- Returns { now, one verdict per ask, ids of jobs that would never run, 1 if the pattern is batched,
 --           1 if the batch job must be added, for how many ms the origin is paused }
@@ -20,6 +21,7 @@ local slug, priority, wantedBy = ARGV[3], tonumber(ARGV[4]), ARGV[5]
 -- Set with every ask, because they vanish with the queue, and no job may run before the limit is back.
 redis.call('HSET', meta, 'opts.maxLenEvents', 500)
 if ARGV[2] ~= '0' then redis.call('HSETNX', meta, 'concurrency', ARGV[2]) end
+holdIfWiped(meta, limiter, ARGV[7])
 
 local jobs = redis.call('ZCARD', prioritized) + redis.call('LLEN', wait)
 local room = ARGV[1] - jobs - redis.call('ZCARD', delayed) - redis.call('HLEN', asks)
@@ -78,6 +80,6 @@ local function verdict(deduplicationKey, name, ask, follow)
   return gather(name, ask)
 end
 
-for i = 1, #KEYS - 10 do verdicts[i] = verdict(KEYS[10 + i], unpack(ARGV, 3 * i + 4, 3 * i + 6)) end
+for i = 1, #KEYS - 10 do verdicts[i] = verdict(KEYS[10 + i], unpack(ARGV, 3 * i + 5, 3 * i + 7)) end
 local needsBatchJob = (gathered or #KEYS == 10) and not jobOf(batchJob)
 return { now, verdicts, orphans, inBatches and 1 or 0, needsBatchJob and 1 or 0, pausedFor(limiter) }

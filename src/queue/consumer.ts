@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { DelayedError, type Job, UnrecoverableError, WaitingError, Worker } from 'bullmq';
 import type { Reporter } from '../core/reporter.js';
-import { type Address, type Client, connect } from '../store/address.js';
+import type { Address } from '../store/address.js';
+import { type Client, connect } from '../store/client.js';
 import { type Names, queueName } from '../store/names.js';
 import { RETENTION, UNREACHABLE_LIMIT } from './job.js';
 import { REPEAT_SETTINGS } from './repeat.js';
@@ -39,7 +40,6 @@ export function connectConsumers(address: Address, timeout: number): Client {
     maxRetriesPerRequest: null,
     socketTimeout: BLOCK_SECONDS * 1000 + 2 * timeout,
   });
-  client.setMaxListeners(Number.POSITIVE_INFINITY);
   // The worker's links report the same outage.
   client.on('error', () => {});
   return client;

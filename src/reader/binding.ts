@@ -1,8 +1,10 @@
 import type { Counters } from '../core/counters.js';
 import type { Definition } from '../core/key.js';
 import type { Reporter } from '../core/reporter.js';
+import type { Loader } from '../load/handler.js';
 import type { EntryReads } from '../store/reads.js';
 import type { Asks } from './asks.js';
+import type { Fallback } from './fallback.js';
 import type { LocalShelf } from './local-shelf.js';
 import type { Traffic } from './traffic.js';
 import type { Waiters } from './waiters.js';
@@ -21,5 +23,8 @@ export interface Binding extends Services {
   readonly entryKeyOf: (name: string) => string;
   readonly counters: Counters;
   readonly traffic: Traffic;
+  readonly fallback:
+    | { readonly handler: Loader; readonly loads: Fallback; readonly spareMs: number }
+    | undefined;
   readonly local: LocalShelf | undefined;
 }

@@ -127,6 +127,18 @@ export class Read implements EntryRequest, Waiting {
   }
 
   reject(error: ForewarmError): void {
+    const { fallback } = this.binding;
+    if (fallback && error.code === 'REDIS_UNAVAILABLE' && this.wait > 0 && !this.abandoned()) {
+      const now = performance.now();
+      // Finding out has taken the first read up to `redisTimeout`; one that was waiting has less time left.
+      const withinMs =
+        this.waitingSince === undefined ? this.wait : this.waitingSince + this.wait + fallback.spareMs - now;
+      if (withinMs >= 1) {
+        this.waitingSince ??= now;
+        fallback.loads.add(fallback.handler, this, Math.floor(withinMs));
+        return;
+      }
+    }
     if (!this.settle()) return;
     const { reporter, definition, counters } = this.binding;
     counters.reads.error++;

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { settlesWithin } from '../core/deadline.js';
 import { ForewarmError } from '../core/errors.js';
-import { definitionOf, type Key } from '../core/key.js';
+import { type Definition, definitionOf, type Key } from '../core/key.js';
 import { byPattern, render } from '../core/metrics.js';
 import { parseOptions } from '../core/options.js';
 import { Reporter } from '../core/reporter.js';
+import { type Handler, handlersOption, indexHandlers, type Loader } from '../load/handler.js';
 import { Producer } from '../queue/producer.js';
 import { Queues } from '../queue/queues.js';
 import { Boards } from '../store/boards.js';
@@ -19,6 +20,7 @@ import { Asks, type Subject } from './asks.js';
 import type { Binding, Services } from './binding.js';
 import { BulkCall, SingleCall } from './call.js';
 import { diagnose } from './diagnosis.js';
+import { Fallback } from './fallback.js';
 import type { Reader, ReadOptions, WarmCounts, WarmOptions } from './interface.js';
 import { LocalShelf } from './local-shelf.js';
 import { LocalTier } from './local-tier.js';
@@ -33,10 +35,13 @@ import { Writes } from './writes.js';
 export interface ReaderOptions extends ConnectionOptions {
   /** The memory for the local copies of all keys that set `local`. Default 64 MiB. */
   localMaxBytes?: number | undefined;
+  /** Handlers that this reader runs itself while Redis is out of reach: single-flight, capped, storing nothing. */
+  fallback?: readonly Handler[] | undefined;
 }
 
 const readerOptions = z.strictObject({
   ...connectionOptions,
+  fallback: handlersOption.default([]),
   localMaxBytes: z
     .number()
     .int()
@@ -55,9 +60,13 @@ class RedisReader {
   private readonly writes: Writes;
   private readonly localTier: LocalTier;
   private readonly meter: TrafficMeter;
+  private readonly fallbackHandlers: ReadonlyMap<string, Loader>;
+  /** By origin. */
+  private readonly fallbacks = new Map<string, Fallback>();
   private closing: Promise<void> | undefined;
 
   constructor(settings: z.output<typeof readerOptions>) {
+    this.fallbackHandlers = indexHandlers(settings.fallback);
     const reporter = new Reporter(settings);
     const connections = new Connections(settings, reporter);
     const { names, cache, queue } = connections;
@@ -214,6 +223,7 @@ class RedisReader {
         entryKeyOf: connections.names.entries(definition),
         counters,
         traffic,
+        fallback: this.fallbackOf(definition),
         local,
       };
       this.bindings.set(key, binding);
@@ -221,7 +231,16 @@ class RedisReader {
     return binding;
   }
 
+  private fallbackOf({ id, origin }: Definition): Binding['fallback'] {
+    const handler = this.fallbackHandlers.get(id);
+    if (handler === undefined) return undefined;
+    const loads = this.fallbacks.get(origin.name) ?? new Fallback(origin, this.services.reporter);
+    this.fallbacks.set(origin.name, loads);
+    return { handler, loads, spareMs: this.connections.cache.timeout };
+  }
+
   private async disconnect(): Promise<void> {
+    for (const fallback of this.fallbacks.values()) fallback.close(closedError());
     this.services.waiters.close(closedError());
     this.localTier.close();
     // A short-lived process may close straight after an invalidation, or a read that asked for a refresh.

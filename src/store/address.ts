@@ -1,17 +1,17 @@
-import { type Cluster, Redis, type RedisOptions } from 'ioredis';
+import { type Cluster, type ClusterNode, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
 import { z } from 'zod';
 
 /** A URL, ioredis options, or an ioredis client whose address and credentials are used. */
 export type RedisTarget = string | RedisOptions | Redis | Cluster;
 
-export type Client = Redis;
-
 /** Where a Redis is, and how to sign in to it. */
 export interface Address {
   readonly options: RedisOptions;
+  readonly cluster?: { readonly nodes: ClusterNode[]; readonly options: ClusterOptions } | undefined;
 }
 
-// How commands are queued, retried and decoded is Forewarm's to set: the guarantees depend on it.
+// How commands are routed, queued, retried and decoded is Forewarm's to set: the guarantees depend on it.
+// With `scaleReads` or a Sentinel `role`, for one, replicas would serve invalidated values.
 const INHERITED = [
   'host',
   'port',
@@ -35,42 +35,81 @@ const INHERITED = [
   'updateSentinels',
 ] as const satisfies readonly (keyof RedisOptions)[];
 
-const HINT = `must be a redis:// or rediss:// URL, ioredis options or an ioredis client`;
+const INHERITED_BY_CLUSTERS = [
+  'natMap',
+  'dnsLookup',
+  'useSRVRecords',
+  'resolveSrv',
+] as const satisfies readonly (keyof ClusterOptions)[];
+
+const HINT =
+  'must be a URL (redis://, rediss://, redis+cluster:// or redis+sentinel://), ioredis options or an ioredis client';
 
 export const addressOption = z.unknown().transform((target, context): Address => {
-  const options = optionsOf(target);
-  if (options === undefined) {
+  const address = typeof target === 'string' ? fromUrl(target) : fromObject(target);
+  if (address === undefined) {
     context.addIssue(target === undefined ? `is missing (is REDIS_URL set?). It ${HINT}` : HINT);
     return z.NEVER;
   }
-  if (options.keyPrefix) {
+  const { options, cluster } = address;
+  if (options.keyPrefix || cluster?.options.keyPrefix) {
     context.addIssue(`keyPrefix would split BullMQ's keys. Use Forewarm's prefix option`);
     return z.NEVER;
   }
-  const inherited = INHERITED.filter((name) => options[name] !== undefined && options[name] !== null);
-  return { options: Object.fromEntries(inherited.map((name) => [name, options[name]])) };
+  return {
+    options: pick(options, INHERITED),
+    cluster: cluster && { nodes: cluster.nodes, options: pick(cluster.options, INHERITED_BY_CLUSTERS) },
+  };
 });
 
-function optionsOf(target: unknown): RedisOptions | undefined {
-  if (typeof target === 'string') {
-    const valid = /^rediss?:\/\//.test(target) && URL.canParse(target);
-    return valid ? new Redis(target, { lazyConnect: true }).options : undefined;
-  }
-  if (typeof target !== 'object' || target === null || Array.isArray(target)) return undefined;
-  // Not `instanceof`: the application's client may come from another copy of ioredis.
-  if ('defineCommand' in target) return (target as Redis).options;
-  // Another library's client or options would otherwise be read as "localhost".
-  return 'sendCommand' in target || 'url' in target || 'socket' in target ? undefined : target;
+function pick<T extends object>(options: T, names: readonly (keyof T)[]): T {
+  const given = names.filter((name) => options[name] !== undefined && options[name] !== null);
+  return Object.fromEntries(given.map((name) => [name, options[name]])) as T;
 }
 
-/** Opens a connection that keeps reconnecting, quickly enough for work to resume soon after an outage. */
-export function connect(address: Address, behaviour: RedisOptions): Client {
-  return new Redis({
-    ...address.options,
-    connectTimeout: 3000,
-    disconnectTimeout: 0,
-    maxLoadingRetryTime: 500,
-    retryStrategy: (attempt) => Math.min((attempt - 1) * 50, 500) * (1 - Math.random() / 4),
-    ...behaviour,
-  } as RedisOptions & { replyMapping: 'legacy' });
+function fromObject(target: unknown): Address | undefined {
+  if (typeof target !== 'object' || target === null || Array.isArray(target)) return undefined;
+  // Not `instanceof`: the application's client may come from another copy of ioredis.
+  if ('startupNodes' in target) {
+    const { startupNodes: nodes, options } = target as {
+      startupNodes: ClusterNode[];
+      options?: ClusterOptions;
+    };
+    return options && { options: options.redisOptions ?? {}, cluster: { nodes, options } };
+  }
+  if ('defineCommand' in target) return { options: (target as Redis).options };
+  // Another library's client or options would otherwise be read as "localhost".
+  return 'sendCommand' in target || 'url' in target || 'socket' in target ? undefined : { options: target };
+}
+
+const SEVERAL_HOSTS = /^(rediss?)\+(cluster|sentinel):\/\/([^/?]*@)?([^/?@]+)(?:\/([^/?]*))?(\/\d+)?(\?.*)?$/;
+
+/** `redis+cluster://user:password@a:6379,b:6379` and `redis+sentinel://user:password@a:26379,b:26379/name/db`. */
+function fromUrl(url: string): Address | undefined {
+  const [, scheme, kind, credentials = '', hosts = '', name, db = '', query = ''] =
+    SEVERAL_HOSTS.exec(url) ?? [];
+  if (kind === undefined) {
+    const options = parseUrl(url);
+    return options && { options };
+  }
+  const port = kind === 'sentinel' ? ':26379' : '';
+  const each = hosts
+    .split(',')
+    .map((host) =>
+      parseUrl(`${scheme}://${credentials}${host}${/:\d+$/.test(host) ? '' : port}${db}${query}`),
+    );
+  const [first] = each;
+  if (first === undefined || each.includes(undefined) || hosts.split(',').includes('')) return undefined;
+  const nodes = each.map((options) => ({ host: options?.host, port: options?.port }));
+  const options = { ...first, host: undefined, port: undefined };
+  if (kind === 'cluster') return name ? undefined : { options, cluster: { nodes, options: {} } };
+  if (!name) return undefined;
+  const tls = first.tls && { enableTLSForSentinelMode: true, sentinelTLS: first.tls as object };
+  return { options: { ...options, ...tls, sentinels: nodes, name } };
+}
+
+function parseUrl(url: string): RedisOptions | undefined {
+  return /^rediss?:\/\//.test(url) && URL.canParse(url)
+    ? new Redis(url, { lazyConnect: true }).options
+    : undefined;
 }

@@ -49,6 +49,10 @@ export interface Rest {
   readonly spread: boolean;
 }
 
+/** A load whose lease is gone is aborted at its next renewal. */
+const LOADS_END_WITHIN_MS = 1500;
+/** Work must resume within ten seconds, whatever the rate limit's span. */
+const LONGEST_HOLD_MS = 5000;
 /** A place under an origin's rate limit. */
 export interface Booking {
   /** The ms to wait before calling. */
@@ -63,6 +67,7 @@ type Verdict = 0 | 1 | 2;
 export class Backlog {
   private readonly link: Link;
   private readonly names: Names;
+  private readonly seen = new Set<string>();
 
   constructor(link: Link, names: Names) {
     this.link = link;
@@ -82,7 +87,15 @@ export class Backlog {
         ...asks.map(({ deduplication }) => keys.deduplication(deduplication.id)),
       ],
       args: [
-        ...[maxBacklog, origin.concurrency ?? 0, slug, priority, onlyWaiters ? 'w' : 'r', Number(wasBatched)],
+        ...[
+          maxBacklog,
+          origin.concurrency ?? 0,
+          slug,
+          priority,
+          onlyWaiters ? 'w' : 'r',
+          Number(wasBatched),
+          this.holdMs(origin),
+        ],
         ...asks.flatMap(({ name, ask, deduplication }) => [
           name,
           ask,
@@ -90,6 +103,7 @@ export class Backlog {
         ]),
       ],
     });
+    this.seen.add(origin.name);
     return {
       now,
       verdicts: verdicts.map((verdict) => VERDICTS[verdict]),
@@ -125,20 +139,27 @@ export class Backlog {
   }
 
   /** Gives how many jobs and keys wait; and per pattern, the priority of its first pending key, or 0. */
-  enlist(
+  async enlist(
     origin: Origin,
     patterns: readonly { key: Definition; batched: boolean }[],
   ): Promise<[number, number[]]> {
     const keys = this.names.origin(origin.name);
-    return runScript(this.link, 'enlist', {
+    const reply = await runScript<[number, number[]]>(this.link, 'enlist', {
       keys: [
         ...['meta', 'prioritized', 'wait'].map(keys.queue),
         keys.batched,
         keys.asks,
+        keys.queue('limiter'),
         ...patterns.map(({ key }) => keys.pending(key.slug)),
       ],
-      args: [origin.concurrency ?? 0, ...patterns.flatMap(({ key, batched }) => [key.slug, Number(batched)])],
+      args: [
+        origin.concurrency ?? 0,
+        this.holdMs(origin),
+        ...patterns.flatMap(({ key, batched }) => [key.slug, Number(batched)]),
+      ],
     });
+    this.seen.add(origin.name);
+    return reply;
   }
 
   /** Books a call under the rate limit. Gives undefined if the queue is paused instead. */
@@ -185,5 +206,10 @@ export class Backlog {
   /** How many keys wait for a batch. */
   pendingCount(origin: string): Promise<number> {
     return this.link.run((client) => client.hlen(this.names.origin(origin).asks));
+  }
+
+  private holdMs({ name, concurrency, rateLimit }: Origin): number {
+    if (!this.seen.has(name)) return 0;
+    return Math.max(concurrency ? LOADS_END_WITHIN_MS : 0, Math.min(rateLimit?.per ?? 0, LONGEST_HOLD_MS));
   }
 }

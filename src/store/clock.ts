@@ -1,4 +1,5 @@
 import type { Redis } from 'ioredis';
+import { serverOf, shardOf } from './client.js';
 import type { Link } from './link.js';
 
 const RESYNC_AFTER_MS = 5000;
@@ -39,7 +40,7 @@ export class RedisClock {
   }
 }
 
-/** The time on a link's Redis, for a caller that calls `sync` now and then. */
+/** The time on a link's Redis (on Cluster, its first shard), for a caller that calls `sync` now and then. */
 export class ServerTime {
   private readonly clock = new RedisClock();
   private readonly link: Link;
@@ -53,6 +54,10 @@ export class ServerTime {
   }
 
   sync(): Promise<void> {
-    return this.link.run(async (client) => this.clock.sync(client, performance.now()));
+    return this.link.run(async (client) => {
+      const server = serverOf(client, shardOf(client, ''));
+      // A command with a key makes a Cluster client reconnect to that shard.
+      await (server ? this.clock.sync(server, performance.now()) : client.exists(''));
+    });
   }
 }

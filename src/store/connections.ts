@@ -29,7 +29,7 @@ export class Connections {
     this.queue = this.open(queueRedis ?? redis);
     this.cacheWrites = new Replicated(() => this.open(redis));
     this.queueWrites = queueRedis ? new Replicated(() => this.open(queueRedis)) : this.cacheWrites;
-    this.apart = queueRedis !== undefined;
+    this.apart = queueRedis !== undefined || redis.cluster !== undefined;
   }
 
   open(address: Address): Link {

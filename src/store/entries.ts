@@ -1,11 +1,10 @@
-import type { Batcher } from '../core/batcher.js';
 import type { Draft } from '../core/draft.js';
 import type { Definition } from '../core/key.js';
 import { Tokens } from '../core/tokens.js';
+import { BatchedScript } from './batched-script.js';
 import type { Connections } from './connections.js';
 import { isEntryKey, markKey, stateKey, versionKeys } from './names.js';
 import { scanKeys } from './scan.js';
-import { batchedScript, type ScriptCall } from './scripts.js';
 
 const NO_ARGS: readonly string[] = [];
 
@@ -15,22 +14,22 @@ export class Entries {
   private readonly tokens = new Tokens();
   private readonly scripts: Record<
     'invalidate' | 'intend' | 'set' | 'refresh' | 'taint' | 'disown',
-    Batcher<ScriptCall, number>
+    BatchedScript<number>
   >;
-  private readonly covers: Batcher<ScriptCall, [number, Buffer | null]>;
+  private readonly covers: BatchedScript<[number, Buffer | null]>;
   private settledEpoch: { readonly epoch: number; readonly done: Promise<void> } | undefined;
 
   constructor(connections: Connections) {
     const { cache, cacheWrites } = connections;
     this.connections = connections;
-    this.covers = batchedScript(cache, 'cover', true);
+    this.covers = new BatchedScript(cache, 'cover', true);
     this.scripts = {
-      invalidate: batchedScript(cacheWrites, 'invalidate'),
-      intend: batchedScript(cache, 'intend'),
-      set: batchedScript(cacheWrites, 'set'),
-      refresh: batchedScript(cache, 'refresh'),
-      taint: batchedScript(cacheWrites, 'taint'),
-      disown: batchedScript(cacheWrites, 'disown'),
+      invalidate: new BatchedScript(cacheWrites, 'invalidate'),
+      intend: new BatchedScript(cache, 'intend'),
+      set: new BatchedScript(cacheWrites, 'set'),
+      refresh: new BatchedScript(cache, 'refresh'),
+      taint: new BatchedScript(cacheWrites, 'taint'),
+      disown: new BatchedScript(cacheWrites, 'disown'),
     };
   }
 

@@ -1,8 +1,8 @@
-import type { Batcher } from '../core/batcher.js';
 import { type Header, readHeader } from '../core/entry.js';
+import { BatchedScript } from './batched-script.js';
+import { primaries } from './client.js';
 import type { Link } from './link.js';
 import { type Names, stateKey } from './names.js';
-import { batchedScript, type ScriptCall } from './scripts.js';
 
 /** A key's entry and the state of its loads. Times are Redis's. */
 export interface Inspected {
@@ -32,12 +32,12 @@ const MOST_KEYS_SCANNED = 10_000;
 export class Inspection {
   private readonly link: Link;
   private readonly names: Names;
-  private readonly script: Batcher<ScriptCall, [number, Buffer, number, Text, Text, Text, Text, Text]>;
+  private readonly script: BatchedScript<[number, Buffer, number, Text, Text, Text, Text, Text]>;
 
   constructor(link: Link, names: Names) {
     this.link = link;
     this.names = names;
-    this.script = batchedScript(link, 'inspect', true);
+    this.script = new BatchedScript(link, 'inspect', true);
   }
 
   async inspect(entryKey: string): Promise<Inspected> {
@@ -58,16 +58,22 @@ export class Inspection {
 
   /** SCAN goes in the order of the keys' hashes, so its first part is a fair sample of any keyspace. */
   async sample(): Promise<EntrySample> {
+    const servers = await this.link.run(async (client) => primaries(client));
     const entryKeys = new Set<string>();
     let scanned = 0;
-    let cursor = '0';
-    do {
-      const [next, keys] = await this.link.run((client) => client.scan(cursor, 'COUNT', 1000));
-      cursor = next;
-      scanned += keys.length;
-      for (const key of keys) if (this.names.ownsEntry(key)) entryKeys.add(key);
-    } while (cursor !== '0' && scanned < MOST_KEYS_SCANNED);
-    const weight = cursor === '0' ? 1 : (await this.link.run((client) => client.dbsize())) / scanned;
-    return { entryKeys: [...entryKeys], weight };
+    let total = 0;
+    for (const server of servers) {
+      let cursor = '0';
+      let seen = 0;
+      do {
+        const [next, keys] = await this.link.run(() => server.scan(cursor, 'COUNT', 1000));
+        cursor = next;
+        seen += keys.length;
+        for (const key of keys) if (this.names.ownsEntry(key)) entryKeys.add(key);
+      } while (cursor !== '0' && seen < MOST_KEYS_SCANNED / servers.length);
+      scanned += seen;
+      total += cursor === '0' ? seen : await this.link.run(() => server.dbsize());
+    }
+    return { entryKeys: [...entryKeys], weight: total === scanned ? 1 : total / scanned };
   }
 }

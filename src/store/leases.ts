@@ -1,10 +1,9 @@
-import type { Batcher } from '../core/batcher.js';
 import type { Draft } from '../core/draft.js';
 import type { ForewarmError } from '../core/errors.js';
 import type { SkipCause } from '../core/events.js';
+import { BatchedScript } from './batched-script.js';
 import type { Link } from './link.js';
 import { markKey, stateKey } from './names.js';
-import { batchedScript, type ScriptCall } from './scripts.js';
 
 export interface Lease {
   readonly entryKey: string;
@@ -63,19 +62,16 @@ const ENDINGS: readonly Ending[] = OUTCOMES.flatMap((outcome) =>
 /** The state changes of a load. Each is fenced by the lease's token. */
 export class Leases {
   private readonly link: Link;
-  private readonly scripts: Record<
-    'claim' | 'renew' | 'commit' | 'fail' | 'release',
-    Batcher<ScriptCall, number>
-  >;
+  private readonly scripts: Record<'claim' | 'renew' | 'commit' | 'fail' | 'release', BatchedScript<number>>;
 
   constructor(link: Link) {
     this.link = link;
     this.scripts = {
-      claim: batchedScript(link, 'claim'),
-      renew: batchedScript(link, 'renew'),
-      commit: batchedScript(link, 'commit'),
-      fail: batchedScript(link, 'fail'),
-      release: batchedScript(link, 'release'),
+      claim: new BatchedScript(link, 'claim'),
+      renew: new BatchedScript(link, 'renew'),
+      commit: new BatchedScript(link, 'commit'),
+      fail: new BatchedScript(link, 'fail'),
+      release: new BatchedScript(link, 'release'),
     };
   }
 

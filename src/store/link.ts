@@ -1,10 +1,13 @@
 import { ForewarmError, messageOf } from '../core/errors.js';
 import { formatDuration } from '../core/options.js';
 import type { Reporter } from '../core/reporter.js';
-import { type Address, type Client, connect } from './address.js';
+import type { Address } from './address.js';
+import { type Client, connect, isCluster } from './client.js';
 
 export interface Runner {
-  run<T>(command: (client: Client) => Promise<T>): Promise<T>;
+  readonly client: Client;
+  /** `keys` says, on Cluster, which shards the command writes to. */
+  run<T>(command: (client: Client) => Promise<T>, keys?: readonly string[]): Promise<T>;
 }
 
 /**
@@ -30,8 +33,6 @@ export class Link implements Runner {
       // Ends a connection whose packets are being dropped, and the commands that pile up on it.
       socketTimeout: 2 * timeout,
     });
-    // Not 0: BullMQ adds to this number for each queue, which would make it a limit of 3.
-    this.client.setMaxListeners(Number.POSITIVE_INFINITY);
     this.client.on('error', (error) => {
       this.lastError = messageOf(error);
       if (!this.closed) reporter.failed('connecting to Redis', error);
@@ -81,7 +82,7 @@ export class Link implements Runner {
         if (settled) return;
         if (error instanceof ForewarmError) fail(error);
         else if (!this.ready) attempt();
-        else if (this.client.stream.writable) fail(unavailable(messageOf(error)));
+        else if (isCluster(this.client) || this.client.stream.writable) fail(unavailable(messageOf(error)));
         else this.awaitingChange.add(attempt);
       };
       const attempt = (): void => {

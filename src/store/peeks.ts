@@ -1,11 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import type { Batcher } from '../core/batcher.js';
 import type { ErrorCode } from '../core/errors.js';
 import type { Reporter } from '../core/reporter.js';
+import { BatchedScript } from './batched-script.js';
 import type { Link } from './link.js';
 import { type Names, stateKey } from './names.js';
 import type { ReadTiming } from './reads.js';
-import { batchedScript, type ScriptCall } from './scripts.js';
 
 /** A key's entry and the state of its load, at one instant. */
 export interface Peek extends ReadTiming {
@@ -20,6 +19,8 @@ export interface Peek extends ReadTiming {
   readonly backingOff: boolean;
 }
 
+const HEARTBEAT_MS = 5000;
+
 type Text = Buffer | null;
 type Reply = [number, Text, Text, number, Text, Text, Text, number];
 
@@ -32,22 +33,27 @@ export interface WakeListener {
 /** Looks at keys that readers wait for, and hears when their loads end. */
 export class Peeks {
   private readonly channel: string;
-  private readonly script: Batcher<ScriptCall, Reply>;
+  private readonly script: BatchedScript<Reply>;
 
   constructor(link: Link, names: Names) {
     this.channel = names.wakeChannel(randomBytes(9).toString('base64url'));
-    this.script = batchedScript(link, 'peek', true);
+    this.script = new BatchedScript(link, 'peek', true);
   }
 
   /** One channel per reader: a commit wakes those who wait for it and nobody else. */
   listen(subscriber: Link, listener: WakeListener, reporter: Reporter): void {
-    subscriber.client.on('message', (_channel, entryKey) => listener.wake(entryKey));
-    subscriber.client.on('ready', () => {
-      subscriber.client.subscribe(this.channel).then(
-        () => listener.wakeAll(),
-        (error) => subscriber.ready && reporter.failed('subscribing to wake-ups', error),
-      );
-    });
+    const { client } = subscriber;
+    const subscribe = (then: () => void): void => {
+      if (!subscriber.ready) return;
+      client
+        .subscribe(this.channel)
+        .then(then, (error) => subscriber.ready && reporter.failed('subscribing to wake-ups', error));
+    };
+    client.on('message', (_channel, entryKey) => listener.wake(entryKey));
+    client.on('ready', () => subscribe(() => listener.wakeAll()));
+    // A connection that only listens would never notice that its packets are being dropped.
+    const heartbeat = setInterval(subscribe, HEARTBEAT_MS, () => {}).unref();
+    client.once('end', () => clearInterval(heartbeat));
   }
 
   /** `previous` is this reader's last look at the key, so that a parked result travels only once. */

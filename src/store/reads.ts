@@ -1,7 +1,9 @@
 import { performance } from 'node:perf_hooks';
+import type { Redis } from 'ioredis';
 import type { ForewarmError } from '../core/errors.js';
-import type { Client } from './address.js';
+import { isCluster, shardOf } from './client.js';
 import { RedisClock } from './clock.js';
+import { ClusterReads, type Fetched } from './cluster-reads.js';
 import type { Link } from './link.js';
 
 /** When a batch of reads happened. */
@@ -32,67 +34,79 @@ class Batch {
 }
 
 /**
- * The hit path: reads that have not been sent yet share an MGET. A read never joins one that is on its
- * way, since that may have left before an invalidation which the new read must see.
+ * The hit path: reads that have not been sent yet share an MGET, or on Cluster a pipeline per shard. A read
+ * never joins one that is on its way, since that may have left before an invalidation which it must see.
  */
 export class EntryReads {
-  private batch: Batch | undefined;
+  /** By shard. */
+  private readonly open = new Map<string, Batch>();
+  private scheduled = false;
   private inFlight = 0;
   private readonly clock = new RedisClock();
   private readonly link: Link;
+  private readonly cluster: ClusterReads | undefined;
 
   constructor(link: Link) {
     this.link = link;
+    this.cluster = isCluster(link.client) ? new ClusterReads(link) : undefined;
   }
 
   add(request: EntryRequest): void {
-    const batch = this.batch ?? this.open();
-    let position = batch.positions.get(request.entryKey);
+    const { entryKey } = request;
+    const shard = this.cluster ? shardOf(this.link.client, entryKey) : '';
+    const batch = this.open.get(shard) ?? this.begin(shard);
+    let position = batch.positions.get(entryKey);
     if (position === undefined) {
-      position = batch.keys.push(request.entryKey) - 1;
-      batch.positions.set(request.entryKey, position);
+      position = batch.keys.push(entryKey) - 1;
+      batch.positions.set(entryKey, position);
     }
     batch.requests.push(request);
     batch.answers.push(position);
-    if (batch.keys.length === KEYS_PER_BATCH) this.flush();
+    if (batch.keys.length === KEYS_PER_BATCH) this.send(shard, batch);
   }
 
-  private open(): Batch {
-    // Alone, a read leaves at once. Under load it waits out this turn of the event loop, for company.
-    if (this.inFlight === 0) process.nextTick(this.flush);
-    else setImmediate(this.flush);
-    this.batch = new Batch();
-    return this.batch;
+  private begin(shard: string): Batch {
+    if (!this.scheduled) {
+      this.scheduled = true;
+      // Alone, a read leaves at once. Under load it waits out this turn of the event loop, for company.
+      if (this.inFlight === 0) process.nextTick(this.flush);
+      else setImmediate(this.flush);
+    }
+    const batch = new Batch();
+    this.open.set(shard, batch);
+    return batch;
   }
 
   private readonly flush = (): void => {
-    const batch = this.batch;
-    if (batch === undefined) return;
-    this.batch = undefined;
-    this.inFlight++;
-    this.link
-      .run((client) => this.fetch(client, batch.keys))
-      .then(
-        (replies) => {
-          this.inFlight--;
-          const { offset } = this.clock;
-          const timing = { begunAt: batch.begunAt, now: performance.now() + offset, offset };
-          const { requests, answers } = batch;
-          for (let index = 0; index < requests.length; index++) {
-            (requests[index] as EntryRequest).receive(replies[answers[index] as number] ?? null, timing);
-          }
-        },
-        (error) => {
-          this.inFlight--;
-          for (const request of batch.requests) request.fail(error);
-        },
-      );
+    this.scheduled = false;
+    for (const [shard, batch] of this.open) this.send(shard, batch);
   };
 
+  private send(shard: string, { keys, begunAt, requests, answers }: Batch): void {
+    this.open.delete(shard);
+    this.inFlight++;
+    const fetching =
+      this.cluster?.fetch(shard, keys) ?? this.link.run((client) => this.fetch(client as Redis, keys));
+    fetching.then(
+      ({ replies, offset }) => {
+        this.inFlight--;
+        const timing = { begunAt, now: performance.now() + offset, offset };
+        for (let index = 0; index < requests.length; index++) {
+          (requests[index] as EntryRequest).receive(replies[answers[index] as number] ?? null, timing);
+        }
+      },
+      (error) => {
+        this.inFlight--;
+        for (const request of requests) request.fail(error);
+      },
+    );
+  }
+
   // MGET even for one key: it answers nil for a key of another type, where GET fails.
-  private fetch(client: Client, keys: string[]): Promise<(Buffer | null)[]> {
-    const syncing = this.clock.sync(client, performance.now());
-    const replies = client.mgetBuffer(keys);
-    return syncing === undefined ? replies : Promise.all([replies, syncing]).then(([values]) => values);
+  private async fetch(server: Redis, keys: string[]): Promise<Fetched> {
+    const syncing = this.clock.sync(server, performance.now());
+    const reading = server.mgetBuffer(keys);
+    if (syncing !== undefined) await Promise.all([reading, syncing]);
+    return { replies: await reading, offset: this.clock.offset };
   }
 }

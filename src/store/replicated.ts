@@ -1,4 +1,5 @@
-import type { Client } from './address.js';
+import type { Redis } from 'ioredis';
+import { type Client, serverOf, shardOf } from './client.js';
 import { type Link, type Runner, unavailable } from './link.js';
 
 const RECHECK_MS = 1000;
@@ -29,20 +30,32 @@ export class Replicated implements Runner {
     return this.link;
   }
 
-  run<T>(command: (client: Client) => Promise<T>): Promise<T> {
+  get client(): Client {
+    return this.plain.client;
+  }
+
+  run<T>(command: (client: Client) => Promise<T>, keys: readonly string[] = ['']): Promise<T> {
     return this.plain.run(async (client) => {
-      const [result, replicated] = await Promise.all([command(client), this.hasReplica(client)]);
-      if (replicated && (await client.wait(1, Math.ceil(this.plain.timeout * 0.8))) === 0) {
-        throw unavailable('no replica confirmed the write, so a failover could undo it');
-      }
+      const result = await command(client);
+      // Looked up afterwards, since a redirect may have taken the write to another shard.
+      const shards = new Set(keys.map((key) => shardOf(client, key)));
+      await Promise.all(Array.from(shards, (shard) => this.confirm(serverOf(client, shard))));
       return result;
     });
   }
 
-  private async hasReplica(server: Client): Promise<boolean> {
+  private async confirm(server: Redis | undefined): Promise<void> {
+    if (server && !(await this.hasReplica(server))) return;
+    if (!(await server?.wait(1, Math.ceil(this.plain.timeout * 0.8)))) {
+      throw unavailable('no replica confirmed the write, so a failover could undo it');
+    }
+  }
+
+  private async hasReplica(server: Redis): Promise<boolean> {
     // By socket, because the next connection may lead to another server.
-    const known = this.replicas.get(server.stream) ?? { checkedAt: -Infinity, seenAt: -Infinity };
-    this.replicas.set(server.stream, known);
+    const socket: object = server.stream ?? server;
+    const known = this.replicas.get(socket) ?? { checkedAt: -Infinity, seenAt: -Infinity };
+    this.replicas.set(socket, known);
     const now = performance.now();
     if (now - known.checkedAt > RECHECK_MS) {
       if (/^slave\d+:.*state=online/m.test(await server.info('replication'))) known.seenAt = now;

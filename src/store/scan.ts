@@ -1,33 +1,39 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Redis } from 'ioredis';
+import { isCluster, primaries } from './client.js';
 import { type Link, unavailable } from './link.js';
 
 const KEYS_PER_SCAN = 500;
 const ATTEMPTS = 3;
+const SLOTS = 16_384;
+
+type Visit = (keys: string[]) => Promise<unknown>;
 
 /** Visits every key that matches and exists throughout, at least once, a page at a time. */
-export async function scanKeys(
-  link: Link,
-  match: string,
-  visit: (keys: string[]) => Promise<unknown>,
-): Promise<void> {
+export async function scanKeys(link: Link, match: string, visit: Visit): Promise<void> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    if (await scanOnce(link, match, visit)) return;
+    const servers = await link.run(async (client) => primaries(client));
+    const before = await layoutOf(link, servers);
+    if (before !== undefined) {
+      const complete = await Promise.all(servers.map((server) => scanServer(link, server, match, visit)));
+      // A key that moved from a shard not yet scanned to one already scanned would have been missed.
+      if (complete.every(Boolean) && before === (await layoutOf(link, servers))) return;
+    }
+    if (isCluster(link.client)) link.client.refreshSlotsCache();
+    await sleep(100);
   }
-  throw unavailable('the connection changed again and again during a scan');
+  throw unavailable('servers changed or slots moved again and again during a scan');
 }
 
-async function scanOnce(
-  link: Link,
-  match: string,
-  visit: (keys: string[]) => Promise<unknown>,
-): Promise<boolean> {
+async function scanServer(link: Link, server: Redis, match: string, visit: Visit): Promise<boolean> {
   let cursor = '0';
   let socket: unknown;
   do {
-    const page = await link.run(async (client) => {
-      socket ??= client.stream;
+    const page = await link.run(async () => {
+      socket ??= server.stream;
       // A cursor means nothing to another server, which is where a new socket may lead.
-      return socket === client.stream
-        ? client.scan(cursor, 'MATCH', match, 'COUNT', KEYS_PER_SCAN)
+      return socket === server.stream
+        ? server.scan(cursor, 'MATCH', match, 'COUNT', KEYS_PER_SCAN)
         : undefined;
     });
     if (page === undefined) return false;
@@ -35,4 +41,20 @@ async function scanOnce(
     if (page[1].length > 0) await visit(page[1]);
   } while (cursor !== '0');
   return true;
+}
+
+/** Which slots each server says that it holds. Undefined unless they hold all, and none is on the move. */
+async function layoutOf(link: Link, servers: readonly Redis[]): Promise<string | undefined> {
+  if (!isCluster(link.client)) return '';
+  const views = await link.run(() =>
+    Promise.all(servers.map((server) => server.cluster('NODES').catch(() => ''))),
+  );
+  const ranges = views.map(
+    (view) => /^.* myself,master .* (?:dis)?connected(.*)$/m.exec(String(view))?.[1]?.trim() ?? '',
+  );
+  let covered = 0;
+  for (const [, first, last = first] of ranges.join(' ').matchAll(/(\d+)(?:-(\d+))?/g))
+    covered += Number(last) - Number(first) + 1;
+  const layout = ranges.join('|');
+  return covered === SLOTS && !layout.includes('[') ? layout : undefined;
 }

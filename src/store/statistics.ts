@@ -1,11 +1,11 @@
-import type { Batcher } from '../core/batcher.js';
 import type { Totals } from '../core/counters.js';
 import type { Policy } from '../core/freshness.js';
 import type { Definition } from '../core/key.js';
 import type { Tracked } from '../core/reporter.js';
+import { BatchedScript } from './batched-script.js';
 import type { Link } from './link.js';
 import type { Names } from './names.js';
-import { batchedScript, runScript, type ScriptCall } from './scripts.js';
+import { runScript } from './scripts.js';
 
 /** A key definition that a reader or worker has used lately. */
 export interface KnownKey {
@@ -27,15 +27,15 @@ export const BACKLOG_LEVEL = '=backlog ';
 export class Statistics {
   private readonly link: Link;
   private readonly names: Names;
-  private readonly records: Batcher<ScriptCall, number>;
-  private readonly rings: Batcher<ScriptCall, [number, string[]]>;
+  private readonly records: BatchedScript<number>;
+  private readonly rings: BatchedScript<[number, string[]]>;
   private readonly sent = new Map<Tracked, Totals>();
 
   constructor(link: Link, names: Names) {
     this.link = link;
     this.names = names;
-    this.records = batchedScript(link, 'record');
-    this.rings = batchedScript(link, 'ring');
+    this.records = new BatchedScript(link, 'record');
+    this.rings = new BatchedScript(link, 'ring');
   }
 
   /** Sends what has been counted since the last call. Counts that Redis does not take are dropped. */

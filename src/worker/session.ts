@@ -9,7 +9,7 @@ import type { Reporter } from '../core/reporter.js';
 import type { Loader } from '../load/handler.js';
 import { Consumer, connectConsumers, type Processor } from '../queue/consumer.js';
 import type { QueueReport } from '../queue/queues.js';
-import type { Client } from '../store/address.js';
+import type { Client } from '../store/client.js';
 import type { WorkerRecord } from '../store/fleet.js';
 import { closedError } from '../store/link.js';
 import { SCHEDULES } from '../store/names.js';
@@ -19,6 +19,7 @@ import type { WorkerSettings } from './definition.js';
 import { type Health, Vitals } from './health.js';
 import { Jobs } from './jobs.js';
 import { byOrigin, enlist, type ServedOrigin } from './origins.js';
+import { checkRequirements } from './requirements.js';
 import { ScheduleKeeper } from './schedules.js';
 import { openServices, type Services } from './services.js';
 import { runTick } from './ticks.js';
@@ -79,10 +80,11 @@ export class Session {
     const giveUpAt = performance.now() + CONNECT_PATIENCE_MS;
     for (;;) {
       try {
-        await Promise.all([connections.cache.run((client) => client.ping()), queueTime.sync()]);
+        await Promise.all([checkRequirements(connections), queueTime.sync()]);
         return;
       } catch (error) {
-        if ((error as ForewarmError).code === 'CLOSED' || performance.now() > giveUpAt) throw error;
+        if ((error as ForewarmError).code !== 'REDIS_UNAVAILABLE' || performance.now() > giveUpAt)
+          throw error;
         await sleep(100);
       }
     }
