@@ -1,6 +1,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import { withPrivateRedis } from '../scripts/load/private-redis.js';
+import { backlog } from './backlog.js';
 import { cold } from './cold.js';
 import { fleet } from './fleet.js';
 import { hits } from './hits.js';
@@ -12,7 +13,7 @@ import type { BenchOptions } from './rounds.js';
 import { tags } from './tags.js';
 import { warm } from './warm.js';
 
-const BENCHMARKS = { fleet, cold, hits, local, tags, refresh, scaling, hot, warm, metrics };
+const BENCHMARKS = { fleet, cold, hits, local, tags, refresh, scaling, hot, warm, metrics, backlog };
 
 function parseRounds(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);

@@ -10,6 +10,7 @@ import { productKey } from '../scripts/load/contenders/forewarm-key.js';
 import { FOREWARM } from '../scripts/load/entrants.js';
 import { range } from '../scripts/load/plans.js';
 import { coldSettings } from '../scripts/load/private-redis.js';
+import { WITH_GC } from './heap.js';
 import { closing } from './refresh/drain.js';
 import { batched } from './refresh/forewarm.js';
 import { startDrainWorker } from './refresh/start.js';
@@ -26,9 +27,7 @@ const { make, belongsTo } = SHAPES['200 B'];
 export async function warm({ redisUrl, rounds }: BenchOptions): Promise<void> {
   const [worker, caller] = await Promise.all([
     startDrainWorker(),
-    startChild<Caller>(new URL('warm/caller.ts', import.meta.url), undefined, {
-      env: { NODE_OPTIONS: '--expose-gc' },
-    }),
+    startChild<Caller>(new URL('warm/caller.ts', import.meta.url), undefined, WITH_GC),
   ]);
 
   async function withWorker(

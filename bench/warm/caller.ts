@@ -1,18 +1,13 @@
 // The process that calls `warm`. It needs --expose-gc.
-import { deepStrictEqual, ok } from 'node:assert';
+import { deepStrictEqual } from 'node:assert';
 import { createReader } from '../../dist/index.js';
 import type { Settings } from '../../scripts/load/contender.js';
 import { productKey } from '../../scripts/load/contenders/forewarm-key.js';
 import { serve } from '../../scripts/load/serve.js';
+import { liveHeapBytes } from '../heap.js';
 
 function* paramsUpTo(keys: number): Generator<{ id: number }> {
   for (let id = 0; id < keys; id++) yield { id };
-}
-
-function liveHeapBytes(): number {
-  ok(gc);
-  gc();
-  return process.memoryUsage().heapUsed;
 }
 
 const caller = {
