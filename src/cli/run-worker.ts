@@ -15,12 +15,14 @@ export interface WorkerFlags extends RedisFlags {
 
 /** Runs the entry's worker and its HTTP pages. Resolves once a signal has come and they have drained. */
 export async function runWorker(entry: string | undefined, flags: WorkerFlags): Promise<void> {
-  const definition = await loadDefinition(entry);
+  // First, because a container's first process ignores a signal that it has no listener for.
+  const signalled = stopSignal();
+  const definition = await Promise.race([loadDefinition(entry), signalled.then(() => undefined)]);
+  if (definition === undefined) return;
   const logger = definition.logger ?? standardLogger();
   if (flags.logLevel) logger.level = flags.logLevel;
   const worker = createWorker({ ...definition, ...connectionOf(flags, definition), logger });
 
-  const signalled = stopSignal();
   const { host, port, readOnly } = flags;
   // Open from before the start until after the drain, so that probes get an answer throughout.
   const admin = await serveAdmin(worker, {

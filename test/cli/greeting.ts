@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { createReader, defineKey } from 'forewarm';
+import { createReader, defineKey, type ReadOptions } from 'forewarm';
 import { onTestFinished } from 'vitest';
 
 interface EntryParts {
@@ -30,6 +30,6 @@ export function greetingReader(redis: string) {
   return {
     prefix,
     flags: ['--redis', redis, '--prefix', prefix, '--port', '0'],
-    greet: (name: string) => reader.get(greeting, { name }),
+    greet: (name: string, options: ReadOptions = {}) => reader.get(greeting, { name }, options),
   };
 }

@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, vi } from 'vitest';
+import { stopSignal } from '../../src/cli/signals.js';
+import { test } from '../support/fixture.js';
+import { forewarm } from './cli-process.js';
+import { greetingEntry, greetingReader } from './greeting.js';
+import { projectWith } from './project.js';
+
+const NEVER = 'new Promise(() => {})';
+
+function startWorker(entry: string, flags: string[]) {
+  return forewarm(['worker', ...flags], { cwd: projectWith({ 'jobs/index.ts': entry }) });
+}
+
+/** A worker whose load and teardown never end, with a read that waits on it, and a healthy second worker. */
+async function stuckWorker(port: number) {
+  const { flags, greet } = greetingReader(`redis://127.0.0.1:${port}`);
+  const entry = greetingEntry({
+    load: `console.log('loading'); await ${NEVER}`,
+    options: `teardown: () => ${NEVER}`,
+  }).replace('{ load:', "{ timeout: '5m', load:");
+  const worker = startWorker(entry, flags);
+  await worker.board();
+  const answer = greet('Ada', { wait: '40s' });
+  await worker.line('loading');
+  await startWorker(greetingEntry(), flags).board();
+  return { worker, answer };
+}
+
+test('a load that outlasts the drain is handed back, and the exit comes inside 30 s', async ({
+  filePort,
+}) => {
+  const { worker, answer } = await stuckWorker(filePort);
+  const start = performance.now();
+  worker.kill('SIGTERM');
+
+  expect(await answer).toBe('Hello, Ada');
+  // Waiting for the lease and the job's lock to lapse would take seconds longer.
+  expect(performance.now() - start).toBeGreaterThan(19_500);
+  expect(performance.now() - start).toBeLessThan(22_500);
+  expect(await worker.exit).toMatchObject({ code: 0, stderr: '' });
+  expect(performance.now() - start).toBeLessThan(30_000);
+}, 60_000);
+
+test('a second signal forces the exit, and another worker lands the value', async ({ filePort }) => {
+  const { worker, answer } = await stuckWorker(filePort);
+  worker.kill('SIGTERM');
+  await worker.line('draining');
+  await sleep(700);
+  const start = performance.now();
+  worker.kill('SIGINT');
+
+  expect(await worker.exit).toMatchObject({ code: 130, stderr: expect.stringContaining('Exiting now') });
+  expect(performance.now() - start).toBeLessThan(2000);
+  expect(await answer).toBe('Hello, Ada');
+  expect(performance.now() - start).toBeLessThan(10_000);
+});
+
+test('a signal does not wait for an entry that is still loading', async () => {
+  const entry = `console.log('importing'); setInterval(() => {}, 1000); await ${NEVER};${greetingEntry()}`;
+  const worker = startWorker(entry, []);
+  await worker.line('importing');
+  worker.kill('SIGTERM');
+  expect((await worker.exit).code).toBe(0);
+});
+
+test('a stop that is still going after 29 s ends the process', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers().restoreAllMocks());
+  const on = vi.spyOn(process, 'on').mockReturnThis();
+  const exit = vi.spyOn(process, 'exit').mockReturnValue(undefined as never);
+  vi.spyOn(process.stderr, 'write').mockReturnValue(true);
+
+  const signalled = stopSignal();
+  on.mock.calls.find(([event]) => event === 'SIGTERM')?.[1]();
+  expect(await signalled).toBe('SIGTERM');
+  vi.advanceTimersByTime(28_999);
+  expect(exit).not.toHaveBeenCalled();
+  vi.advanceTimersByTime(1);
+  expect(exit).toHaveBeenCalledWith(1);
+});
