@@ -1,5 +1,6 @@
+import type { Entrant } from '../scripts/load/contender.js';
 import { CACHE_ASIDE, FOREWARM } from '../scripts/load/entrants.js';
-import { withFleet } from '../scripts/load/fleet.js';
+import { type Fleet, type Run, withFleet } from '../scripts/load/fleet.js';
 import { countingOrigin } from '../scripts/load/origin.js';
 import { type HotLoad, hotIds, planReads } from '../scripts/load/plans.js';
 import { coldSettings } from '../scripts/load/private-redis.js';
@@ -9,27 +10,43 @@ import { type BenchOptions, compareInRounds } from './rounds.js';
 import { SHAPES } from './values.js';
 
 const LOAD: HotLoad = { readers: 8, perSecond: 500, keys: 5, seconds: 15 };
-const WORKERS = 2;
+export const WORKERS = 2;
 const TTL_MS = 3000;
 const ORIGIN_MS = 200;
-const WARM_UP_MS = 1000;
+export const WARM_UP_MS = 1000;
 
-export async function fleet({ redisUrl, rounds }: BenchOptions): Promise<void> {
+export function describeFleet(): void {
   const { readers, perSecond, keys, seconds } = LOAD;
   console.log(
     `${readers} reader processes at ${perSecond} reads/s each, ${keys} hot keys, a TTL of ${TTL_MS} ms, ` +
       `a ${ORIGIN_MS} ms origin, no stale window, ${seconds} s. Warm: after the first ${WARM_UP_MS} ms.`,
   );
+}
+
+/** Runs the load from cold, with `meanwhile` beside it, and throws if any read goes wrong. */
+export async function runFleet(
+  entrant: Entrant,
+  redisUrl: string,
+  meanwhile?: (fleet: Fleet, reading: Promise<Run>) => Promise<void>,
+): Promise<Run> {
+  const { readers, perSecond } = LOAD;
   const { make } = SHAPES['200 B'];
   const plans = hotIds(LOAD).map((ids) => planReads(ids, { perSecond }, make));
+  const settings = coldSettings(redisUrl, TTL_MS);
+  const origin = countingOrigin(make, ORIGIN_MS);
+  const [run] = await withFleet({ entrant, settings, origin, readers, workers: WORKERS }, (members) => {
+    const reading = members.run(plans);
+    return Promise.all([reading, meanwhile?.(members, reading)]);
+  });
+  assertAllRight(entrant.name, run);
+  return run;
+}
 
+export async function fleet({ redisUrl, rounds }: BenchOptions): Promise<void> {
+  const { keys, seconds } = LOAD;
+  describeFleet();
   await compareInRounds([CACHE_ASIDE, INLINE_PER, FOREWARM, AHEAD], rounds, async (entrant) => {
-    const settings = coldSettings(redisUrl, TTL_MS);
-    const origin = countingOrigin(make, ORIGIN_MS);
-    const run = await withFleet({ entrant, settings, origin, readers, workers: WORKERS }, (members) =>
-      members.run(plans),
-    );
-    assertAllRight(entrant.name, run);
+    const run = await runFleet(entrant, redisUrl);
     const summary = summarise(run, WARM_UP_MS);
     const ttls = (seconds * 1000) / TTL_MS;
     return {

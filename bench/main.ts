@@ -3,17 +3,33 @@ import { Argument, Command, InvalidArgumentError } from 'commander';
 import { withPrivateRedis } from '../scripts/load/private-redis.js';
 import { backlog } from './backlog.js';
 import { cold } from './cold.js';
+import { cost } from './cost.js';
 import { fleet } from './fleet.js';
 import { hits } from './hits.js';
 import { hot } from './hot.js';
 import { local } from './local.js';
 import { metrics } from './metrics.js';
 import { refresh, scaling } from './refresh.js';
+import { rolling } from './rolling.js';
 import type { BenchOptions } from './rounds.js';
 import { tags } from './tags.js';
 import { warm } from './warm.js';
 
-const BENCHMARKS = { fleet, cold, hits, local, tags, refresh, scaling, hot, warm, metrics, backlog };
+const BENCHMARKS = {
+  fleet,
+  cold,
+  hits,
+  local,
+  tags,
+  refresh,
+  scaling,
+  hot,
+  warm,
+  metrics,
+  backlog,
+  rolling,
+  cost,
+};
 
 function parseRounds(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);

@@ -25,6 +25,8 @@ export interface Run {
 export interface Fleet {
   /** Gives each reader the plan at its index. */
   run(plans: Plan[]): Promise<Run>;
+  /** Drains a worker, ends its process and starts another. Gives how long the drain took, in ms. */
+  restartWorker(index: number): Promise<number>;
   readsDone(): Promise<number>;
   loadTimes(): Promise<Map<number, number>>;
 }
@@ -47,7 +49,7 @@ export async function withFleet<T>(options: FleetOptions, use: (fleet: Fleet) =>
     startMembers(options.readers, 'openReader'),
     startMembers(entrant.hasWorkers ? options.workers : 0, 'openWorker'),
   ]);
-  const members = [...readers, ...workers];
+  const members = (): Child<Member>[] => [...readers, ...workers];
 
   try {
     return await use({
@@ -57,13 +59,22 @@ export async function withFleet<T>(options: FleetOptions, use: (fleet: Fleet) =>
         const durationMs = Date.now() - startedAt;
         return { startedAt, durationMs, reads: reads.flat(), calls: origin.calls.splice(0) };
       },
+      async restartWorker(index) {
+        const old = workers[index] as Child<Member>;
+        const start = performance.now();
+        await old.api.closeWorker();
+        const drainMs = performance.now() - start;
+        await old.stop();
+        workers[index] = await startMember('openWorker');
+        return drainMs;
+      },
       readsDone: async () => sum(await Promise.all(readers.map(({ api }) => api.readsDone()))),
       async loadTimes() {
-        const times = await Promise.all(members.map(({ api }) => api.loadTimes()));
+        const times = await Promise.all(members().map(({ api }) => api.loadTimes()));
         return new Map(times.flatMap((byId) => [...byId]));
       },
     });
   } finally {
-    await Promise.all(members.map((member) => member.stop()));
+    await Promise.all(members().map((member) => member.stop()));
   }
 }

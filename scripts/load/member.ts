@@ -1,9 +1,10 @@
 // One process of a fleet: a reader or a worker of one contender.
-import { type Cache, importContender, type Settings } from './contender.js';
+import { type Cache, type Closable, importContender, type Settings } from './contender.js';
 import { drive, type Plan, type Read } from './drive.js';
 import { serve } from './serve.js';
 
 let cache: Cache;
+let worker: Closable | undefined;
 let reads: Read[] = [];
 const loadMs = new Map<number, number>();
 
@@ -12,7 +13,10 @@ const member = {
     cache = await (await importContender(module)).openReader(settings, timedLoad);
   },
   async openWorker(module: string, settings: Settings): Promise<void> {
-    await (await importContender(module)).openWorker?.(settings, timedLoad);
+    worker = await (await importContender(module)).openWorker?.(settings, timedLoad);
+  },
+  async closeWorker(): Promise<void> {
+    await worker?.close();
   },
   async drive(plan: Plan): Promise<Read[]> {
     reads = [];

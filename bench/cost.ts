@@ -1,0 +1,63 @@
+import { ok } from 'node:assert';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Redis } from 'ioredis';
+import ms from 'ms';
+import { startChild } from '../scripts/load/children.js';
+import { FOREWARM } from '../scripts/load/entrants.js';
+import { range } from '../scripts/load/plans.js';
+import { coldSettings } from '../scripts/load/private-redis.js';
+import type { CostMember } from './cost/member.js';
+import { type BenchOptions, compareInRounds, type Figures } from './rounds.js';
+import { SHAPES, type Size } from './values.js';
+
+const KEYS = 5000;
+
+export async function cost({ redisUrl, rounds }: BenchOptions): Promise<void> {
+  console.log(`CPU time, user and system, of each operation over ${KEYS} keys, with an instant origin.`);
+  const redis = new Redis(redisUrl);
+  const info = async (field: string): Promise<number> =>
+    Number(new RegExp(`^${field}:(.*)`, 'm').exec(await redis.info())?.[1]);
+  const redisCpuUs = async () => 1e6 * ((await info('used_cpu_user')) + (await info('used_cpu_sys')));
+  const start = () => startChild<CostMember>(new URL('cost/member.ts', import.meta.url));
+  const sizes = (Object.keys(SHAPES) as Size[]).map((name) => ({ name }));
+
+  await compareInRounds(sizes, rounds, async ({ name: size }) => {
+    const settings = coldSettings(redisUrl, ms('1h'));
+    const [reader, worker] = await Promise.all([start(), start()]);
+    await reader.api.open(settings, size);
+    await worker.api.work(FOREWARM.module, settings, size);
+    const figures: Figures = {};
+
+    /** Runs `work`, which gives a count of operations, once to warm the code and once to measure. */
+    async function measure(label: string, work: () => Promise<number>): Promise<void> {
+      await work();
+      const clocks = () => Promise.all([redisCpuUs(), reader.api.cpuUs(), worker.api.cpuUs()]);
+      const before = await clocks();
+      const count = await work();
+      const after = await clocks();
+      for (const [index, name] of ['Redis', 'reader', 'worker'].entries())
+        figures[`${label}: ${name}, µs`] = ((after[index] as number) - (before[index] as number)) / count;
+    }
+    async function refresh(keys: number, inFlight: number): Promise<number> {
+      const target = (await worker.api.loads()) + keys;
+      const giveUpAt = performance.now() + ms('1m');
+      await reader.api.refresh(range(keys), inFlight);
+      while ((await worker.api.loads()) < target) {
+        ok(performance.now() < giveUpAt, 'The refreshes did not end');
+        await sleep(20);
+      }
+      return keys;
+    }
+
+    await measure('Refresh, from a backlog', () => refresh(KEYS, KEYS));
+    await measure('Refresh, a job each', () => refresh(KEYS / 10, 1));
+    await measure('Hit, 256 in flight', () => reader.api.hits(KEYS, 256));
+    await measure('Hit, one at a time', () => reader.api.hits(KEYS, 1));
+    figures['Worker resident, MB'] = (await worker.api.residentBytes()) / 1e6;
+    await Promise.all([reader.stop(), worker.stop()]);
+    const full = await info('used_memory');
+    await redis.flushall('SYNC');
+    figures['Redis memory per key, B'] = (full - (await info('used_memory'))) / KEYS;
+    return figures;
+  }).finally(() => redis.disconnect());
+}
