@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -11,6 +11,8 @@ export interface RedisOptions {
   args?: string[];
   /** Default: a free one. */
   port?: number;
+  /** Put in its folder before it starts, by name. */
+  files?: Record<string, Buffer>;
 }
 
 export interface RedisServer {
@@ -18,6 +20,8 @@ export interface RedisServer {
   url: string;
   pid: number;
   dir: string;
+  /** As given, for starting another in its place. */
+  args: string[];
   /** Kills the server and removes its folder. Safe to call twice, or after the server has died. */
   stop(): Promise<void>;
 }
@@ -39,13 +43,13 @@ export async function freePort(): Promise<number> {
 }
 
 /** Starts a private Redis on loopback, without persistence. It never outlives this process. */
-export async function startRedis({ args = [], port }: RedisOptions = {}): Promise<RedisServer> {
+export async function startRedis({ args = [], port, files = {} }: RedisOptions = {}): Promise<RedisServer> {
   const binary = findRedisBinary();
   if (!binary) throw new Error('Found no redis-server or valkey-server. Run `npm run setup` to get one.');
 
   for (let attempt = 1; ; attempt++) {
     try {
-      return await launch(binary, port ?? (await freePort()), args);
+      return await launch(binary, port ?? (await freePort()), args, files);
     } catch (error) {
       const lostThePort = port === undefined && /Address already in use/.test(String(error));
       if (!lostThePort || attempt === PORT_ATTEMPTS) throw error;
@@ -53,8 +57,14 @@ export async function startRedis({ args = [], port }: RedisOptions = {}): Promis
   }
 }
 
-async function launch(binary: string, port: number, args: string[]): Promise<RedisServer> {
+async function launch(
+  binary: string,
+  port: number,
+  args: string[],
+  files: Record<string, Buffer>,
+): Promise<RedisServer> {
   const dir = mkdtempSync(join(tmpdir(), 'forewarm-redis-'));
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(dir, name), content);
   const defaults = ['--port', `${port}`, '--bind', '127.0.0.1', '--save', '', '--appendonly', 'no'];
   // A configuration file, which Sentinel needs, is only accepted as the first argument.
   const firstOption = args[0] === undefined || args[0].startsWith('--') ? 0 : 1;
@@ -93,7 +103,7 @@ async function launch(binary: string, port: number, args: string[]): Promise<Red
   for (const handle of [server, watchdog, server.stdout, server.stderr, watchdog.stdin]) {
     (handle as ChildProcess | Socket).unref();
   }
-  return { port, url: `redis://127.0.0.1:${port}`, pid: server.pid as number, dir, stop };
+  return { port, url: `redis://127.0.0.1:${port}`, pid: server.pid as number, dir, args, stop };
 }
 
 /** Reads the child's own log: a PING could be answered by another server that won the port. */

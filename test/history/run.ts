@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Child, startChild } from '../../scripts/load/children.js';
 import { Checker } from './checker/checker.js';
 import type { HistoryRecord, Violation } from './checker/records.js';
 import { limits } from './fleet/catalog.js';
-import { Journal, now, type Page } from './fleet/journal.js';
-import type { Connection, Member, Role } from './fleet/member.js';
+import { Fleet } from './fleet/fleet.js';
+import { Journal, now } from './fleet/journal.js';
+import type { Connection, Role } from './fleet/member.js';
 
 const ROLES: readonly Role[] = ['worker', 'worker', 'reader', 'reader', 'writer', 'writer'];
 const COLLECT_MS = 100;
 const MAX_VIOLATIONS = 5;
 
 export interface FaultContext {
-  readonly members: readonly { readonly name: string; readonly role: Role; readonly pid: number }[];
+  readonly fleet: Fleet;
   /** Aborts when the faults must end. */
   readonly signal: AbortSignal;
   /** Runs a fault that may cost leases, of one pattern or of all. Only that lets loads overlap. */
@@ -25,6 +25,8 @@ export interface RunOptions {
   /** The run ends at the first of these two, or at a violation. */
   readonly operations?: number;
   readonly durationMs?: number;
+  readonly paced?: boolean;
+  /** The run also ends when this does. */
   readonly faults?: (context: FaultContext) => Promise<void>;
 }
 
@@ -35,30 +37,28 @@ export interface RunResult {
   /** How often each kind of thing happened, which shows whether the run tested anything. */
   readonly counts: Readonly<Record<string, number>>;
   readonly violations: readonly Violation[];
+  /** A process died unasked, or the faults threw. */
+  readonly error?: Error;
 }
 
 /** Runs readers, writers and workers in processes of their own, and checks their history as it comes. */
 export async function runHistory(options: RunOptions): Promise<RunResult> {
-  const children: Child<Member>[] = [];
+  const { connection, seed, paced = false } = options;
+  const fleet = new Fleet({ connection, seed, paced });
   try {
-    const origin = { load: () => Promise.reject(new Error('Each worker has an origin of its own')) };
-    const module = new URL('fleet/member.ts', import.meta.url);
-    await Promise.all(ROLES.map(async () => children.push(await startChild<Member>(module, origin))));
-    return await observe(children, options);
+    await fleet.add(...ROLES);
+    return await observe(fleet, options);
   } finally {
-    await Promise.all(children.map((child) => child.stop()));
+    await fleet.close();
   }
 }
 
-async function observe(children: readonly Child<Member>[], options: RunOptions): Promise<RunResult> {
-  const { connection, seed, operations: wanted = Infinity, durationMs = Infinity } = options;
-  const members = [];
-  for (const [index, { api }] of children.entries()) {
-    const role = ROLES[index] as Role;
-    const name = `${role}${index}`;
-    members.push({ name, role, api, pid: await api.start({ name, role, seed, connection }) });
-  }
+export function passed({ violations, error }: RunResult): boolean {
+  return violations.length === 0 && error === undefined;
+}
 
+async function observe(fleet: Fleet, options: RunOptions): Promise<RunResult> {
+  const { seed, operations: wanted = Infinity, durationMs = Infinity } = options;
   const violations: Violation[] = [];
   const checker = new Checker(
     limits,
@@ -69,10 +69,7 @@ async function observe(children: readonly Child<Member>[], options: RunOptions):
   let operations = 0;
 
   async function collect(): Promise<number> {
-    const pages: Page[] = [
-      journal.turnPage(),
-      ...(await Promise.all(children.map(({ api }) => api.turnPage()))),
-    ];
+    const pages = [journal.turnPage(), ...(await fleet.turnPages())];
     for (const record of pages.flatMap((page) => page.records)) {
       checker.add(record);
       if ('method' in record) operations++;
@@ -82,39 +79,42 @@ async function observe(children: readonly Child<Member>[], options: RunOptions):
   }
 
   const ending = new AbortController();
-  const faults = options.faults?.({
-    members,
-    signal: ending.signal,
-    losingLeases: (fault, pattern) =>
-      journal.record(async (began) => {
-        await fault();
-        return { type: 'lease-loss', pattern, began, ended: now() };
-      }),
-  });
-  // Its error is thrown below.
-  faults?.catch(() => ending.abort());
+  let error: Error | undefined;
+  function fail(cause: Error): void {
+    error ??= cause;
+  }
+  const faults = options
+    .faults?.({
+      fleet,
+      signal: ending.signal,
+      losingLeases: (fault, pattern) =>
+        journal.record(async (began) => {
+          await fault();
+          return { type: 'lease-loss', pattern, began, ended: now() };
+        }),
+    })
+    .catch(fail)
+    .finally(() => ending.abort());
 
   const startedAt = now();
+  const isOver = () => operations >= wanted || now() - startedAt >= durationMs || violations.length > 0;
   try {
-    while (
-      operations < wanted &&
-      now() - startedAt < durationMs &&
-      !violations.length &&
-      !ending.signal.aborted
-    ) {
+    while (!isOver() && !ending.signal.aborted) {
       await sleep(COLLECT_MS);
       checker.advance(await collect());
     }
-  } finally {
     ending.abort();
+    await faults;
+    await fleet.finish();
+    await collect();
+    checker.advance(Infinity);
+  } catch (cause) {
+    fail(cause as Error);
+    ending.abort();
+    await faults;
   }
-  await faults;
-  // Workers go last, since the last reads wait for them.
-  for (const { api } of members.toReversed()) await api.finish();
-  await collect();
-  checker.advance(Infinity);
   counts['excused overlap'] = checker.excusedOverlaps;
-  return { seed, operations, elapsedMs: now() - startedAt, counts, violations };
+  return { seed, operations, elapsedMs: now() - startedAt, counts, violations, error };
 }
 
 function kindsOf(record: HistoryRecord): string[] {

@@ -1,9 +1,9 @@
 import { randomInt } from 'node:crypto';
-import { expect } from 'vitest';
-import { test } from '../support/fixture.js';
+import { expect, test } from 'vitest';
+import { withDeployment } from './deployment.js';
 import { evictLeases } from './evictions.js';
 import { describeRun } from './report.js';
-import { runHistory } from './run.js';
+import { passed, runHistory } from './run.js';
 
 const EXERCISED = [
   'get',
@@ -21,16 +21,20 @@ const EXERCISED = [
   'absent answer',
 ];
 
-test('a random history across processes keeps guarantees 1, 3, 4 and 6', { timeout: 90_000 }, async ({
-  rig,
-}) => {
-  const result = await runHistory({
-    connection: rig.connection,
-    seed: randomInt(2 ** 31),
-    durationMs: 8000,
-    faults: evictLeases(rig.connection.redis),
-  });
+test.for(['standalone', 'sentinel', 'cluster'] as const)(
+  'a random history across processes keeps guarantees 1, 3, 4 and 6: %s',
+  { timeout: 90_000 },
+  async (topology) => {
+    const result = await withDeployment(topology, (deployment) =>
+      runHistory({
+        connection: deployment.connection,
+        seed: randomInt(2 ** 31),
+        durationMs: topology === 'standalone' ? 8000 : 4000,
+        faults: evictLeases(deployment),
+      }),
+    );
 
-  expect(result.violations.length, describeRun(result)).toBe(0);
-  expect(Object.keys(result.counts), describeRun(result)).toEqual(expect.arrayContaining(EXERCISED));
-});
+    expect(passed(result), describeRun(result)).toBe(true);
+    expect(Object.keys(result.counts), describeRun(result)).toEqual(expect.arrayContaining(EXERCISED));
+  },
+);

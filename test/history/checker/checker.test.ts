@@ -136,6 +136,16 @@ describe('every call settles', () => {
     ['an error without a code', [failing('uncoded')], [6]],
     ['a call that hangs', [failing('unsettled')], [6]],
     ['a call past its deadline', [read('a', 0, { answers: [], ended: 700 })], [6]],
+    [
+      'a call that was late for want of a core',
+      [read('a', 0, { answers: [], ended: 700, starved: 150 })],
+      [],
+    ],
+    [
+      'a call that was later than that explains',
+      [read('a', 0, { answers: [], ended: 700, starved: 50 })],
+      [6],
+    ],
   ]);
 });
 

@@ -23,6 +23,8 @@ interface CallBase extends Span {
   readonly method: string;
   /** How long the call may take. */
   readonly limit: number;
+  /** How much of its time its process spent waiting for a core. */
+  readonly starved?: number;
   /** `unsettled`: the recorder gave up on it at `ended`. */
   readonly failure?: { readonly kind: 'coded' | 'uncoded' | 'unsettled'; readonly detail: string };
 }

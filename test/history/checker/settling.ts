@@ -1,6 +1,6 @@
 import type { Call, Violation } from './records.js';
 
-/** A timer fires late by however long its process waits for a core. */
+/** For the other work in its process, and waits for a core that are too short to measure. */
 const TIMER_SLACK_MS = 100;
 
 /** Guarantee 6. */
@@ -9,8 +9,8 @@ export function checkSettling(call: Call): Violation | undefined {
   return problem === undefined ? undefined : { guarantee: 6, problem, records: [call] };
 }
 
-function problemOf({ failure, began, ended, limit }: Call): string | undefined {
+function problemOf({ failure, began, ended, limit, starved = 0 }: Call): string | undefined {
   if (failure?.kind === 'unsettled') return 'A call never settled';
   if (failure?.kind === 'uncoded') return 'A call failed without a code';
-  return ended - began > limit + TIMER_SLACK_MS ? 'A call settled after its deadline' : undefined;
+  return ended - began - starved > limit + TIMER_SLACK_MS ? 'A call settled after its deadline' : undefined;
 }

@@ -7,18 +7,23 @@ import { isLull } from './catalog.js';
 import { now } from './journal.js';
 import type { Stage } from './member.js';
 import { drawRead, drawWrite, type Operation, REDIS_TIMEOUT_MS } from './operations.js';
+import { starvedMs } from './starvation.js';
 
 /** Readers write a little too: a process's own local copies must not lag at all. */
 const HABITS = {
   reader: { callers: 192, writeShare: 0.002, pauseMs: 0 },
   writer: { callers: 4, writeShare: 0.7, pauseMs: 40 },
 };
+const PACED_HABITS = {
+  reader: { callers: 12, writeShare: 0.002, pauseMs: 50 },
+  writer: { callers: 3, writeShare: 0.7, pauseMs: 80 },
+};
 /** A call this far past its limit is recorded as never settling. */
 const ABANDON_MS = 5000;
 
 /** Starts callers that each make one random call after another. */
-export function startCalls({ name, role, seed, connection, journal }: Stage): () => Promise<void> {
-  const { callers, writeShare, pauseMs } = HABITS[role as keyof typeof HABITS];
+export function startCalls({ name, role, seed, connection, paced, journal }: Stage): () => Promise<void> {
+  const { callers, writeShare, pauseMs } = (paced ? PACED_HABITS : HABITS)[role as keyof typeof HABITS];
   const logger = pino({ level: 'silent' });
   const reader = createReader({ ...connection, logger, redisTimeout: `${REDIS_TIMEOUT_MS}ms` });
   let running = true;
@@ -44,9 +49,10 @@ export function startCalls({ name, role, seed, connection, journal }: Stage): ()
 }
 
 function perform(reader: Reader, { run, ...call }: Operation, process: string, began: number): Promise<Call> {
+  const starvedBefore = starvedMs();
   return new Promise((resolve) => {
     function end(answers: Answer[] | undefined, failure?: Call['failure']): void {
-      const outcome = { process, began, ended: now(), failure };
+      const outcome = { process, began, ended: now(), starved: starvedMs() - starvedBefore, failure };
       clearTimeout(timer);
       resolve(
         call.type === 'read' ? { ...call, ...outcome, answers: answers ?? [] } : { ...call, ...outcome },

@@ -24,6 +24,11 @@ export class Landings {
     if (pending && --pending.due === 0) pending.settle(now());
   }
 
+  /** For a worker that has stopped, and will announce nothing more. */
+  giveUp(): void {
+    for (const pending of this.#pending.values()) pending.settle();
+  }
+
   #open(key: string): Pending {
     let resolve: (time?: number) => void;
     const landed = new Promise<number | undefined>((settle) => {

@@ -3,6 +3,7 @@ import { createWorker, defineHandler } from 'forewarm/worker';
 import { pino } from 'pino';
 import { Random } from 'random';
 import type { Slot } from '../checker/records.js';
+import { noteLoad } from './black-box.js';
 import { drawValue, isLull, keyOf, patterns, type Value, VERSIONS } from './catalog.js';
 import { now } from './journal.js';
 import { Landings } from './landings.js';
@@ -16,7 +17,7 @@ export async function startLoads(stage: Stage): Promise<() => Promise<void>> {
   return async () => void (await Promise.all(stops.map((stop) => stop())));
 }
 
-async function startWorker({ name, seed, connection, journal }: Stage, version: number) {
+async function startWorker({ name, seed, connection, blackBox, journal }: Stage, version: number) {
   const random = new Random(`${seed} ${name} ${version}`);
   const landings = new Landings();
   const recording = new Set<Promise<void>>();
@@ -30,14 +31,16 @@ async function startWorker({ name, seed, connection, journal }: Stage, version: 
         signal.addEventListener('abort', onAbort);
         const fails = random.float() < 0.03 || (slot.pattern === 'fallible' && isLull(began));
         const { value, offer } = drawValue(random, name, slot);
+        const begun = { type: 'load', process: name, slot, began } as const;
+        noteLoad(blackBox, begun);
         // It ignores the signal, so a slow call returns a result that must be discarded.
         await sleep(random.float() < 0.003 ? TIMEOUT_MS + 50 : random.exponential(1 / 6)());
         signal.removeEventListener('abort', onAbort);
-        const ended = now();
+        const load = { ...begun, ended: now(), offer: fails ? undefined : offer, aborted };
+        noteLoad(blackBox, load);
         if (fails) reject(new Error('The origin failed'));
         else resolve(value);
-        const result = { offer: fails ? undefined : offer, aborted, landed: await landed };
-        return { type: 'load', process: name, slot, began, ended, ...result };
+        return { ...load, landed: await landed };
       });
       recording.add(recorded);
       void recorded.then(() => recording.delete(recorded));
@@ -59,6 +62,7 @@ async function startWorker({ name, seed, connection, journal }: Stage, version: 
   await worker.start();
   return async () => {
     await worker.stop();
+    landings.giveUp();
     await Promise.all(recording);
   };
 }

@@ -14,6 +14,10 @@ export interface Part {
   readonly role: Role;
   readonly seed: number;
   readonly connection: Connection;
+  /** Callers pause between calls, which leaves time on the machine for faults to heal in. */
+  readonly paced: boolean;
+  /** The path of a worker's black box. */
+  readonly blackBox: string;
 }
 
 export interface Stage extends Part {
