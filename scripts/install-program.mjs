@@ -16,6 +16,8 @@ LD_LIBRARY_PATH="$libs" exec ${unpacked} "$@"
 /** @type {import('node:child_process').SpawnSyncOptions} */
 const capture = { stdio: ['ignore', 'pipe', 2] };
 
+export const CONDA_MANAGERS = ['micromamba', 'mamba', 'conda'];
+
 const sources = [
   {
     key: 'apt',
@@ -26,7 +28,7 @@ const sources = [
   {
     key: 'conda',
     name: 'conda-forge, into .tools/',
-    managers: ['micromamba', 'mamba', 'conda'],
+    managers: CONDA_MANAGERS,
     install: fromConda,
   },
   { key: 'brew', name: 'Homebrew (no service is started)', managers: ['brew'], install: fromHomebrew },
@@ -48,7 +50,7 @@ export function installProgram(program, say) {
     try {
       rmSync(launcher, { force: true });
       install(manager, program, launcher);
-      say(`using ${run(launcher, ['--version'], capture).split('\n')[0]}`);
+      say(`using ${run(launcher, program.versionArgs ?? ['--version'], capture).split('\n')[0]}`);
       return;
     } catch (error) {
       rmSync(launcher, { force: true });
@@ -64,7 +66,7 @@ export function installProgram(program, say) {
  * @param {string} launcher
  */
 function fromApt(aptGet, program, launcher) {
-  const { binary, apt } = program;
+  const { binary, apt = [] } = program;
   const state = join(toolsDir, 'apt');
   const unpacked = join(toolsDir, 'debian', binary);
   const debs = join(state, 'debs');
@@ -106,9 +108,18 @@ function withMissingLibraries(aptGet, flags, [packages = [], ...others]) {
  */
 function fromConda(manager, { binary, conda = binary }, launcher) {
   const prefix = join(toolsDir, 'conda', binary);
-  rmSync(prefix, { recursive: true, force: true });
-  run(manager, ['create', '-qy', '-p', prefix, '--override-channels', '-c', 'conda-forge', conda]);
+  createCondaPrefix(manager, prefix, conda);
   symlinkSync(`../conda/${binary}/bin/${binary}`, launcher);
+}
+
+/**
+ * @param {string} manager
+ * @param {string} prefix
+ * @param {string} spec a package of conda-forge
+ */
+export function createCondaPrefix(manager, prefix, spec) {
+  rmSync(prefix, { recursive: true, force: true });
+  run(manager, ['create', '-qy', '-p', prefix, '--override-channels', '-c', 'conda-forge', spec]);
 }
 
 /**

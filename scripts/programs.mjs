@@ -3,10 +3,11 @@ import { findProgram, toolsBinDir } from './redis-binary.mjs';
 /**
  * @typedef {object} Program
  * @property {string} binary
- * @property {string[][]} apt sets of packages that hold it; the first that the system knows is used
+ * @property {string[][]} [apt] sets of packages that hold it; the first that the system knows is used
  * @property {string} [unpacked] the shell words that start it from apt's packages in $root; default: its binary
  * @property {string} [conda]
  * @property {string} [brew]
+ * @property {string[]} [versionArgs] default: --version
  * @property {string} cure what to do if no source has it
  */
 
@@ -38,6 +39,31 @@ export const CHROMIUM = {
   cure: 'Install Chromium or Google Chrome and put it on PATH, or set FOREWARM_CHROMIUM to its binary.',
 };
 
+/** @type {Program} */
+export const COMPOSE = {
+  binary: 'docker-compose',
+  conda: 'docker-compose',
+  brew: 'docker-compose',
+  cure: 'Install Docker Compose 2 or later, and put docker-compose on PATH.',
+};
+
+/** @type {Program} */
+export const KUBECTL = {
+  binary: 'kubectl',
+  conda: 'kubernetes-client',
+  brew: 'kubernetes-cli',
+  versionArgs: ['version', '--client'],
+  cure: 'Install kubectl and put it on PATH.',
+};
+
+/**
+ * @param {Program} program
+ * @returns {string | undefined}
+ */
+export function findTool({ binary }) {
+  return findProgram([binary]) || findProgram([binary], [toolsBinDir]);
+}
+
 /** @returns {string | undefined} */
 export function findChromium() {
   const onMac = ['Chromium', 'Google Chrome'].map((name) => `${name}.app/Contents/MacOS/${name}`);
@@ -51,5 +77,5 @@ export function findChromium() {
 
 /** @returns {string | undefined} */
 export function findPromtool() {
-  return findProgram([PROMTOOL.binary]) || findProgram([PROMTOOL.binary], [toolsBinDir]);
+  return findTool(PROMTOOL);
 }
