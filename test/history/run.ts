@@ -83,6 +83,7 @@ async function observe(fleet: Fleet, options: RunOptions): Promise<RunResult> {
   function fail(cause: Error): void {
     error ??= cause;
   }
+  let inflicting = options.faults !== undefined;
   const faults = options
     .faults?.({
       fleet,
@@ -94,17 +95,20 @@ async function observe(fleet: Fleet, options: RunOptions): Promise<RunResult> {
         }),
     })
     .catch(fail)
-    .finally(() => ending.abort());
+    .finally(() => {
+      inflicting = false;
+      ending.abort();
+    });
 
   const startedAt = now();
   const isOver = () => operations >= wanted || now() - startedAt >= durationMs || violations.length > 0;
   try {
-    while (!isOver() && !ending.signal.aborted) {
+    // A fault that is under way goes on to its end, and watches the history for the recovery.
+    while (!ending.signal.aborted || inflicting) {
       await sleep(COLLECT_MS);
       checker.advance(await collect());
+      if (isOver()) ending.abort();
     }
-    ending.abort();
-    await faults;
     await fleet.finish();
     await collect();
     checker.advance(Infinity);
