@@ -20,7 +20,7 @@ interface Waiter {
   readonly deadline: number;
   timer?: NodeJS.Timeout;
   /** Its first look. A load that this does not name began after the read did. */
-  first?: Pick<Peek, 'token' | 'settled'> & { readonly stamp: number };
+  first?: Pick<Peek, 'token' | 'settled' | 'now'> & { readonly stamp: number };
   /** Set once its wait has run out: why. */
   overdue?: Promise<Diagnosis>;
   /** Why no job could be queued for it. */
@@ -118,14 +118,16 @@ export class Watch {
     const { read } = waiter;
     const { entry, parked, failure, now, settled } = peek;
     const stamp = stampOf(entry);
-    waiter.first ??= { token: peek.token, settled, stamp };
+    waiter.first ??= { token: peek.token, settled, now, stamp };
     const newResult = settled !== waiter.first.settled;
+    // After a failover, a result that the first look did not name may be an older one.
+    const parkedSince = parked !== null && stampOf(parked) >= waiter.first.now;
 
     read.unreadable = undefined;
     if (
       read.abandoned() ||
       read.take(entry, peek) ||
-      (parked !== null && newResult && settled !== waiter.first.token && read.offerOwn(parked, now))
+      (parkedSince && newResult && settled !== waiter.first.token && read.offerOwn(parked, now))
     ) {
       this.remove(waiter);
       return true;
