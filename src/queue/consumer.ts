@@ -36,10 +36,15 @@ const HEAD_START_MS = 10;
 
 /** BullMQ's workers need a connection that queues commands through an outage, and never gives up. */
 export function connectConsumers(address: Address, timeout: number): Client {
-  const client = connect(address, {
-    maxRetriesPerRequest: null,
-    socketTimeout: BLOCK_SECONDS * 1000 + 2 * timeout,
-  });
+  const client = connect(
+    address,
+    {
+      maxRetriesPerRequest: null,
+      socketTimeout: BLOCK_SECONDS * 1000 + 2 * timeout,
+    },
+    // BullMQ awaits `connect()`, which never settles if this check finds the Cluster down.
+    { enableReadyCheck: false },
+  );
   // The worker's links report the same outage.
   client.on('error', () => {});
   return client;

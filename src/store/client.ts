@@ -1,5 +1,5 @@
 import slotOfKey from 'cluster-key-slot';
-import { Cluster, Redis, type RedisOptions } from 'ioredis';
+import { Cluster, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
 import type { Address } from './address.js';
 
 export type Client = Redis | Cluster;
@@ -10,7 +10,11 @@ function retryDelay(attempt: number): number {
 }
 
 /** Opens a connection that keeps reconnecting. */
-export function connect({ options, cluster }: Address, behaviour: RedisOptions): Client {
+export function connect(
+  { options, cluster }: Address,
+  behaviour: RedisOptions,
+  onCluster: Pick<ClusterOptions, 'enableReadyCheck'> = {},
+): Client {
   const common = {
     ...options,
     connectTimeout: 3000,
@@ -28,6 +32,7 @@ export function connect({ options, cluster }: Address, behaviour: RedisOptions):
         retryDelayOnFailover: 50,
         retryDelayOnClusterDown: 50,
         retryDelayOnTryAgain: 50,
+        ...onCluster,
       })
     : new Redis({
         ...common,
