@@ -15,9 +15,13 @@ export class Child {
   #lastId = 0;
   #killed = false;
 
-  constructor(program: string, settings: object, onNotice: (name: string, body: unknown) => void) {
+  constructor(
+    program: string,
+    settings: object & { env?: object },
+    onNotice: (name: string, body: unknown) => void,
+  ) {
     this.#process = fork(new URL(`programs/${program}.mjs`, import.meta.url), [], {
-      env: { ...process.env, PROGRAM_SETTINGS: JSON.stringify(settings) },
+      env: { ...process.env, ...settings.env, PROGRAM_SETTINGS: JSON.stringify(settings) },
       execArgv: [],
       serialization: 'advanced',
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],

@@ -8,6 +8,9 @@ export type KeySpec = readonly [pattern: string, options: object];
 
 interface ProcessOptions {
   key: KeySpec;
+  /** Default: the rig's. */
+  connection?: object;
+  env?: Record<string, string>;
   /** How wrong the process's wall clock is. */
   clockSkewMs?: number;
 }
@@ -29,7 +32,7 @@ export interface RemoteLoad {
 
 async function start(rig: Rig, program: string, options: object, onLoad?: (body: never) => void) {
   const events = new Recorder<ForewarmEvent>();
-  const child = new Child(program, { ...options, connection: rig.connection }, (name, body) => {
+  const child = new Child(program, { connection: rig.connection, ...options }, (name, body) => {
     if (name === 'event') events.record(JSON.parse(body as string));
     else onLoad?.(body as never);
   });

@@ -13,6 +13,7 @@ const reader = createReader({
 serve(
   {
     start() {},
+    close: () => reader.close(),
     getEntry: (params, options) => reader.getEntry(key, params, options),
   },
   () => reader.close(),

@@ -35,6 +35,7 @@ const worker = createWorker({
 serve(
   {
     start: () => worker.start(),
+    stop: (options) => worker.stop(options),
     resolve: (id, value, blockMs) => loads[id].resolve({ value, blockMs }),
     reject: (id, message) => loads[id].reject(new Error(message)),
   },
