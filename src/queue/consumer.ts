@@ -3,6 +3,7 @@ import { DelayedError, type Job, UnrecoverableError, WaitingError, Worker } from
 import type { Reporter } from '../core/reporter.js';
 import type { Address } from '../store/address.js';
 import { type Client, connect } from '../store/client.js';
+import { closedError } from '../store/link.js';
 import { type Names, queueName } from '../store/names.js';
 import { RETENTION, UNREACHABLE_LIMIT } from './job.js';
 import { REPEAT_SETTINGS } from './repeat.js';
@@ -47,7 +48,25 @@ export function connectConsumers(address: Address, timeout: number): Client {
   );
   // The worker's links report the same outage.
   client.on('error', () => {});
+  endCopiesWith(client);
   return client;
+}
+
+/**
+ * BullMQ blocks on a copy of the client. If it is waiting for that to reconnect when the worker closes, it
+ * takes the closed connection for a broken one and opens it again, and the process never exits.
+ */
+function endCopiesWith(client: Client): void {
+  const duplicate = client.duplicate.bind(client) as (...args: unknown[]) => Client;
+  const copyOf = (...args: unknown[]): Client => {
+    const copy = duplicate(...args);
+    const reconnect = copy.connect.bind(copy);
+    copy.connect = () => (client.status === 'end' ? Promise.reject(closedError()) : reconnect());
+    copy.on('error', () => {});
+    client.once('end', () => copy.disconnect());
+    return copy;
+  };
+  Object.assign(client, { duplicate: copyOf });
 }
 
 export interface ConsumerOptions {

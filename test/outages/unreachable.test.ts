@@ -116,6 +116,34 @@ test.concurrent('a worker does not start without Redis', async ({ rig }) => {
 
 const key: KeySpec = ['ranking', { ttl: '10m', wait: '20s' }];
 
+test.concurrent.for(['cut', 'blackhole', 'restore'] as const)(
+  'with a hung handler, stop and close end on time, twice, and the processes exit: %s',
+  async (fault, { rig }) => {
+    const proxy = await rig.proxy();
+    const connection = { redis: proxy.url, prefix: rig.prefix, redisTimeout: '2s' };
+    const [worker, reader] = await Promise.all([
+      workerProcess(rig, { key, connection }),
+      readerProcess(rig, { key, connection }),
+    ]);
+    const read = reader.getEntry().catch((error) => error.code);
+    await worker.loads.next();
+
+    proxy[fault]();
+    // Past BullMQ's watchdog, which then tries to replace its blocking connection.
+    await sleep(2500);
+    const stops = [1, 2].flatMap(() => [
+      worker.child.call('stop', { timeout: '500ms' }),
+      reader.child.call('close'),
+    ]);
+    await within(2600 + SLACK_MS, Promise.all(stops));
+
+    expect(await read).toMatch(/^(CLOSED|REDIS_UNAVAILABLE)$/);
+    await Promise.all([worker.child.close(), reader.child.close()]);
+    // A worker that cannot reach Redis leaves its lease to expire.
+    if (fault !== 'restore') await rig.redis.del(await rig.keys());
+  },
+);
+
 test.concurrent.for(['redis://%', 'redis+cluster://%', 'redis+sentinel://%/primary'])(
   'a reader whose Redis was never up lets its process exit: %s',
   async (url, { rig }) => {
