@@ -30,6 +30,8 @@ export class Connections {
     this.cacheWrites = new Replicated(() => this.open(redis));
     this.queueWrites = queueRedis ? new Replicated(() => this.open(queueRedis)) : this.cacheWrites;
     this.apart = queueRedis !== undefined || redis.cluster !== undefined;
+    if (redis.options.sentinels) void this.cacheWrites.watchReplicas();
+    if (queueRedis?.options.sentinels) void this.queueWrites.watchReplicas();
   }
 
   open(address: Address): Link {

@@ -17,9 +17,9 @@ export interface Runner {
 export class Link implements Runner {
   readonly client: Client;
   readonly timeout: number;
+  closed = false;
   /** Why Redis is known to be out of reach. */
   private outage: string | undefined;
-  private closed = false;
   private failedAttempts = 0;
   private lastError: string | undefined;
   private readonly awaitingChange = new Set<() => void>();

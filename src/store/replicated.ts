@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { type Client, serverOf, shardOf } from './client.js';
 import { type Link, type Runner, unavailable } from './link.js';
 
 const RECHECK_MS = 1000;
+const WATCH_EVERY_MS = 2000;
 /** A replica that is being promoted drops off its primary before clients hear of the failover. */
 const MISS_A_REPLICA_FOR_MS = 10_000;
 
@@ -42,6 +44,19 @@ export class Replicated implements Runner {
       await Promise.all(Array.from(shards, (shard) => this.confirm(serverOf(client, shard))));
       return result;
     });
+  }
+
+  /**
+   * For Sentinel, which promotes the replica while the old primary still takes writes. A process that
+   * looked only when it wrote would find no replica then, and take the primary's word alone.
+   */
+  async watchReplicas(): Promise<void> {
+    const link = this.plain;
+    while (!link.closed) {
+      // The link reports its outages itself.
+      await link.run((client) => this.hasReplica(client as Redis)).catch(() => {});
+      await sleep(WATCH_EVERY_MS, undefined, { ref: false });
+    }
   }
 
   private async confirm(server: Redis | undefined): Promise<void> {

@@ -71,3 +71,22 @@ test.concurrent('a failover loses no invalidation, and loads go on', { timeout: 
 
   expect(new Set(await rig.reader({ redis: url }).getMany(item, confirmed))).toEqual(new Set(['new']));
 });
+
+test.concurrent("a reader's first write is not confirmed by a primary whose replica was just promoted", async ({
+  rig,
+}) => {
+  const { url, primary, replica } = await sentinelOf(rig);
+  const reader = rig.reader({ redis: url });
+  await rig.reader({ redis: url }).set(item, one, 'old');
+  await eventually(() => reader.get(item, one));
+  // Until the reader has been running for a while.
+  await untilAll([primary], ['CLIENT', 'LIST'], /age=[2-9] .*cmd=mget/);
+
+  // A failover's first step, which no client hears of.
+  await command(replica, 'REPLICAOF', 'NO', 'ONE');
+  await untilAll([primary], ['INFO', 'replication'], /connected_slaves:0/);
+
+  expect(await failureOf(reader.invalidate(item, one))).toMatchObject(
+    coded('REDIS_UNAVAILABLE', 'no replica confirmed'),
+  );
+});
