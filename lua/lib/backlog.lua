@@ -6,7 +6,7 @@
 local PER_PRIORITY = 1e13
 
 -- A wipe takes the record of the calls that are running or were just made. So an origin with limits is
--- held until those are over. `holdMs` is 0 unless the caller has seen this queue before.
+-- held until those are over. `holdMs` is 0 from a worker that is starting.
 local function holdIfWiped(meta, limiter, holdMs)
   if redis.call('HSET', meta, 'forewarm', 1) == 1 and holdMs ~= '0' then pause(limiter, tonumber(holdMs)) end
 end

@@ -94,7 +94,8 @@ export class Backlog {
           priority,
           onlyWaiters ? 'w' : 'r',
           Number(wasBatched),
-          this.holdMs(origin),
+          // Whoever asks first after a wipe may never have asked before.
+          holdMsOf(origin),
         ],
         ...asks.flatMap(({ name, ask, deduplication }) => [
           name,
@@ -103,7 +104,6 @@ export class Backlog {
         ]),
       ],
     });
-    this.seen.add(origin.name);
     return {
       now,
       verdicts: verdicts.map((verdict) => VERDICTS[verdict]),
@@ -154,7 +154,7 @@ export class Backlog {
       ],
       args: [
         origin.concurrency ?? 0,
-        this.holdMs(origin),
+        this.seen.has(origin.name) ? holdMsOf(origin) : 0,
         ...patterns.flatMap(({ key, batched }) => [key.slug, Number(batched)]),
       ],
     });
@@ -207,9 +207,8 @@ export class Backlog {
   pendingCount(origin: string): Promise<number> {
     return this.link.run((client) => client.hlen(this.names.origin(origin).asks));
   }
+}
 
-  private holdMs({ name, concurrency, rateLimit }: Origin): number {
-    if (!this.seen.has(name)) return 0;
-    return Math.max(concurrency ? LOADS_END_WITHIN_MS : 0, Math.min(rateLimit?.per ?? 0, LONGEST_HOLD_MS));
-  }
+function holdMsOf({ concurrency, rateLimit }: Origin): number {
+  return Math.max(concurrency ? LOADS_END_WITHIN_MS : 0, Math.min(rateLimit?.per ?? 0, LONGEST_HOLD_MS));
 }

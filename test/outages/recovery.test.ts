@@ -74,3 +74,17 @@ test.concurrent('after Redis restarts empty, reads and schedules are back, withi
     Math.min(...starts.slice(max).map((at, index) => at - (starts[index] as number))),
   ).toBeGreaterThanOrEqual(1000);
 });
+
+test.concurrent('the rate limit holds when the first to ask after a wipe has never asked before', async ({
+  soloRig: rig,
+}) => {
+  const origin = defineOrigin('api', { rateLimit: { max: 1, per: '2s' } });
+  const item = defineKey('item:{id}', { ...lasting, origin });
+  await rig.worker([defineHandler(item, { load: () => performance.now() })]);
+  const newcomer = rig.reader();
+  const first = (await rig.reader().get(item, { id: '1' })) as number;
+
+  await rig.redis.flushall();
+
+  expect(((await newcomer.get(item, { id: '2' })) as number) - first).toBeGreaterThanOrEqual(2000);
+});
