@@ -1,8 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { BatchedScript } from './batched-script.js';
 import { serverOf } from './client.js';
 import { RedisClock } from './clock.js';
 import { type Link, unavailable } from './link.js';
+
+const PROBE_EVERY_MS = 100;
 
 export interface Fetched {
   readonly replies: (Buffer | null)[];
@@ -15,8 +18,8 @@ export class ClusterReads {
   private readonly link: Link;
   private readonly clocks = new WeakMap<Redis, RedisClock>();
   private readonly routed: BatchedScript<[number, Buffer | null]>;
-  /** Shards that are known to be out of reach, and whether a read is under way to find out if they still are. */
-  private readonly outages = new Map<string, { probing: boolean }>();
+  /** Shards that are known to be out of reach. */
+  private readonly outages = new Set<string>();
 
   constructor(link: Link) {
     this.link = link;
@@ -24,25 +27,27 @@ export class ClusterReads {
   }
 
   async fetch(shard: string, keys: string[]): Promise<Fetched> {
-    const outage = this.outages.get(shard);
-    if (outage === undefined) {
-      try {
-        return await this.link.run(
-          async (client) => (await this.pipeline(serverOf(client, shard), keys)) ?? this.route(keys),
-        );
-      } catch (error) {
-        if (shard !== '') this.outages.set(shard, { probing: false });
-        throw error;
-      }
-    }
-    if (!outage.probing) {
-      outage.probing = true;
-      this.route(keys.slice(0, 1)).then(
-        () => this.outages.delete(shard),
-        () => (outage.probing = false),
+    if (this.outages.has(shard)) throw unavailable(`the shard at ${shard} does not answer`);
+    try {
+      return await this.link.run(
+        async (client) => (await this.pipeline(serverOf(client, shard), keys)) ?? this.route(keys),
       );
+    } catch (error) {
+      if (shard !== '' && !this.outages.has(shard)) void this.sitOut(shard, keys.slice(0, 1));
+      throw error;
     }
-    throw unavailable(`the shard at ${shard} does not answer`);
+  }
+
+  /** Probes without waiting for reads, or the first one after a quiet spell would fail on a healthy shard. */
+  private async sitOut(shard: string, probe: string[]): Promise<void> {
+    this.outages.add(shard);
+    const stillDown = (): Promise<boolean> =>
+      this.route(probe).then(
+        () => false,
+        () => !this.link.closed,
+      );
+    while (await stillDown()) await sleep(PROBE_EVERY_MS, undefined, { ref: false });
+    this.outages.delete(shard);
   }
 
   /** Undefined if any key has to be asked for elsewhere. */

@@ -101,6 +101,15 @@ test.concurrent("a shard that is down fails its own keys at once, and no other s
   await eventually(() => reader.getMany(item, lost));
 });
 
+test.concurrent('a shard that came back while nobody was reading serves the next read', async ({ rig }) => {
+  const { reader, lost, thaw } = await withFrozenShard(rig);
+  thaw();
+  // Any read that asked whether it is back would be the one under test.
+  await sleep(4000);
+
+  expect(await reader.getMany(item, lost)).toEqual(lost.map(({ id }) => id));
+});
+
 test.concurrent('reads follow a slot while it moves, and an invalidation follows it after', async ({
   rig,
 }) => {
