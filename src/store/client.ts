@@ -27,6 +27,8 @@ export function connect(
         ...(cluster.options as object),
         redisOptions: { ...common, enableOfflineQueue: true } as object,
         clusterRetryStrategy: retryDelay,
+        // A fixed second would declare an outage on a Cluster that answers within `redisTimeout`.
+        slotsRefreshTimeout: Math.max(1000, (behaviour.socketTimeout ?? 0) / 2),
         // Together these follow a failover or a moving slot for about a second.
         maxRedirections: 20,
         retryDelayOnFailover: 50,

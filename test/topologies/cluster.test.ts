@@ -145,3 +145,13 @@ test.concurrent("a worker refuses a plain URL that leads to a Cluster's node", a
   const starting = rig.worker([defineHandler(item, { load: () => 1 })], { redis: servers[0]?.url });
   expect(await failureOf(starting)).toMatchObject(coded('INVALID_CONFIG', 'redis+cluster://'));
 });
+
+test.concurrent('a Cluster that is slow to give its slots has all of redisTimeout', async ({ rig }) => {
+  const { url, servers } = await clusterOf(rig, { shards: 1 });
+  const [{ pid }] = servers as [RedisServer];
+  process.kill(pid, 'SIGSTOP');
+  const thawed = sleep(3000).then(() => process.kill(pid, 'SIGCONT'));
+  const read = rig.reader({ redis: url, redisTimeout: '20s' }).getEntry(item, { id: '1' }, { wait: 0 });
+
+  expect(await read.finally(() => thawed)).toMatchObject({ status: 'miss' });
+});
