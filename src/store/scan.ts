@@ -50,7 +50,7 @@ async function layoutOf(link: Link, servers: readonly Redis[]): Promise<string |
     Promise.all(servers.map((server) => server.cluster('NODES').catch(() => ''))),
   );
   const ranges = views.map(
-    (view) => /^.* myself,master .* (?:dis)?connected(.*)$/m.exec(String(view))?.[1]?.trim() ?? '',
+    (view) => /^.* myself,master\b.* (?:dis)?connected(.*)$/m.exec(String(view))?.[1]?.trim() ?? '',
   );
   let covered = 0;
   for (const [, first, last = first] of ranges.join(' ').matchAll(/(\d+)(?:-(\d+))?/g))

@@ -155,3 +155,13 @@ test.concurrent('a Cluster that is slow to give its slots has all of redisTimeou
 
   expect(await read.finally(() => thawed)).toMatchObject({ status: 'miss' });
 });
+
+test.concurrent('invalidateAll works on primaries that are flagged nofailover', async ({ rig }) => {
+  const { url, onEach, fill } = await clusterOf(rig, { shards: 1 });
+  await fill();
+  await onEach('CONFIG', 'SET', 'cluster-replica-no-failover', 'yes');
+
+  await rig.reader({ redis: url }).invalidateAll(item);
+
+  expect(await onEach('KEYS', '*:1')).toEqual([[]]);
+});
