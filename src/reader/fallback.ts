@@ -26,6 +26,7 @@ export class Fallback {
   private readonly reporter: Reporter;
   private scheduled = false;
   private resumeAt = 0;
+  private closed: ForewarmError | undefined;
 
   constructor(origin: Origin, reporter: Reporter) {
     this.origin = origin;
@@ -37,6 +38,10 @@ export class Fallback {
    * key since. It shares the next one.
    */
   add(handler: Loader, read: Waiting, withinMs: number): void {
+    if (this.closed) {
+      read.reject(this.closed);
+      return;
+    }
     const { entryKey, name, params } = read;
     let flight = this.queued.get(entryKey);
     if (flight === undefined) {
@@ -68,6 +73,7 @@ export class Fallback {
   }
 
   close(error: ForewarmError): void {
+    this.closed = error;
     for (const flight of this.queued.values()) this.answer(flight, { kind: 'failed', error });
     this.queued.clear();
     for (const [call, flights] of this.running) {
@@ -116,6 +122,7 @@ export class Fallback {
     this.running.set(call, flights);
     const results = await call.results;
     this.running.delete(call);
+    this.pause(call.pauseMs);
     flights.forEach((flight, index) => {
       this.loading.delete(flight.entryKey);
       this.answer(flight, results[index] as LoadResult);
@@ -123,9 +130,12 @@ export class Fallback {
     if (this.queued.size > 0) this.schedule();
   }
 
+  private pause(ms: number | undefined): void {
+    if (ms) this.resumeAt = Math.max(this.resumeAt, performance.now() + ms);
+  }
+
   private answer({ handler, reads, name }: Flight, result: LoadResult): void {
-    if (result.kind === 'failed' && result.pauseMs)
-      this.resumeAt = Math.max(this.resumeAt, performance.now() + result.pauseMs);
+    if (result.kind === 'failed') this.pause(result.pauseMs);
     // Through the stored form, so that each caller gets a copy of its own, as from Redis.
     const entry = result.kind === 'loaded' ? draft(handler.key, result, NO_TIMING, 0).entry : undefined;
     for (const [read, timer] of reads) {

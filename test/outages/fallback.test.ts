@@ -122,6 +122,25 @@ test.concurrent('loadMany gets batches, and an item left alone is absent', async
   expect(sizes).toEqual([10, 10, 5]);
 });
 
+test.concurrent('retryAfter pauses the fallback, even from a batch that settled every item', async ({
+  rig,
+}) => {
+  const starts: number[] = [];
+  const handler = defineHandler(item, {
+    loadMany(items, ctx) {
+      for (const each of items) each.resolve('value');
+      if (starts.push(performance.now()) === 1) throw ctx.retryAfter('500ms');
+    },
+  });
+  const { reader } = await cutOff(rig, [handler]);
+
+  await reader.get(item, one);
+  await reader.get(item, one);
+
+  const [first, second] = starts as [number, number];
+  expect(second - first).toBeGreaterThanOrEqual(500);
+});
+
 test.concurrent('close rejects running and queued reads, and aborts the load', async ({ rig }) => {
   const { handler, loads } = heldHandler(item);
   const { reader } = await cutOff(rig, [handler]);
@@ -135,4 +154,16 @@ test.concurrent('close rejects running and queued reads, and aborts the load', a
   expect([await running, await queued]).toMatchObject([coded('CLOSED'), coded('CLOSED')]);
   expect(ctx.signal.aborted).toBe(true);
   expect(loads.all).toHaveLength(1);
+});
+
+test.concurrent('a read that Redis fails while the reader closes starts no load', async ({ rig }) => {
+  let calls = 0;
+  const { reader } = await cutOff(rig, [defineHandler(item, { load: () => ++calls })]);
+  await turns(1);
+  const read = failureOf(reader.get(item, one));
+  const closed = new Promise((resolve) => process.nextTick(() => resolve(reader.close())));
+
+  expect(await read).toMatchObject(coded('CLOSED'));
+  await closed;
+  expect(calls).toBe(0);
 });
