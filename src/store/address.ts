@@ -109,7 +109,11 @@ function fromUrl(url: string): Address | undefined {
 }
 
 function parseUrl(url: string): RedisOptions | undefined {
-  return /^rediss?:\/\//.test(url) && URL.canParse(url)
-    ? new Redis(url, { lazyConnect: true }).options
-    : undefined;
+  if (!/^rediss?:\/\//.test(url) || !URL.canParse(url)) return undefined;
+  try {
+    return new Redis(url, { lazyConnect: true }).options;
+  } catch {
+    // A stray % in the credentials.
+    return undefined;
+  }
 }

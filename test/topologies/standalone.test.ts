@@ -133,3 +133,14 @@ test.for([
 ] as const)('keyPrefix is refused in %s', async ([, redis]) => {
   expect(await failureOf(() => createReader({ redis }))).toMatchObject(coded('INVALID_CONFIG', 'keyPrefix'));
 });
+
+test.for([
+  'redis://:100%secret@127.0.0.1:1',
+  'redis+cluster://:100%secret@127.0.0.1:1',
+  'redis+cluster://:secret@127.0.0.1:1,',
+  'redis+sentinel://:secret@127.0.0.1:1',
+])('the malformed URL %s is refused, without showing its password', async (redis) => {
+  const error = await failureOf(() => createReader({ redis }).close());
+  expect(error).toMatchObject(coded('INVALID_CONFIG', 'must be a URL'));
+  expect(error.message).not.toContain('secret');
+});
