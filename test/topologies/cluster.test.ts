@@ -147,21 +147,24 @@ test.concurrent("a worker refuses a plain URL that leads to a Cluster's node", a
 });
 
 test.concurrent('a Cluster that is slow to give its slots has all of redisTimeout', async ({ rig }) => {
-  const { url, servers } = await clusterOf(rig, { shards: 1 });
-  const [{ pid }] = servers as [RedisServer];
+  const { servers, onEach } = await clusterOf(rig);
+  await onEach('CONFIG', 'SET', 'cluster-node-timeout', '60000');
+  const [{ pid, port }] = servers as [RedisServer];
   process.kill(pid, 'SIGSTOP');
   const thawed = sleep(3000).then(() => process.kill(pid, 'SIGCONT'));
-  const read = rig.reader({ redis: url, redisTimeout: '20s' }).getEntry(item, { id: '1' }, { wait: 0 });
+  const read = rig
+    .reader({ redis: `redis+cluster://127.0.0.1:${port}`, redisTimeout: '20s' })
+    .getEntry(item, { id: '1' }, { wait: 0 });
 
   expect(await read.finally(() => thawed)).toMatchObject({ status: 'miss' });
 });
 
 test.concurrent('invalidateAll works on primaries that are flagged nofailover', async ({ rig }) => {
-  const { url, onEach, fill } = await clusterOf(rig, { shards: 1 });
+  const { url, onEach, fill } = await clusterOf(rig);
   await fill();
   await onEach('CONFIG', 'SET', 'cluster-replica-no-failover', 'yes');
 
   await rig.reader({ redis: url }).invalidateAll(item);
 
-  expect(await onEach('KEYS', '*:1')).toEqual([[]]);
+  expect(await onEach('KEYS', '*:1')).toEqual([[], [], []]);
 });
