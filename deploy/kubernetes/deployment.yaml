@@ -52,7 +52,7 @@ spec:
             httpGet: { path: /readyz, port: http }
             periodSeconds: 5
             timeoutSeconds: 3
-          # No CPU limit: a throttled worker renews its leases late.
+          # Add what your handlers need. No CPU limit: a throttled worker renews its leases late.
           resources:
             requests: { cpu: 250m, memory: 256Mi }
             limits: { memory: 512Mi }
