@@ -2,6 +2,7 @@ import { deepStrictEqual, ok } from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { max, sum } from 'simple-statistics';
 import { Operator } from '../dist/admin/operator.js';
+import { definitionOf } from '../dist/core/key.js';
 import { serverInfo } from '../dist/store/server-info.js';
 import { createWorker, defineHandler } from '../dist/worker.js';
 import { startChild } from '../scripts/load/children.js';
@@ -32,7 +33,7 @@ export async function backlog({ redisUrl }: BenchOptions): Promise<void> {
   const settings = coldSettings(redisUrl, 0);
   const connection = { redis: redisUrl, prefix: settings.prefix };
   const operator = new Operator(connection);
-  const queue = () => operator.queues.state(item.origin.name);
+  const queue = () => operator.queues.state(definitionOf(item).origin.name);
   const readers = await Promise.all(
     range(READERS).map(async (index) => {
       const { api } = await startChild<BacklogReader>(
