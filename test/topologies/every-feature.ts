@@ -38,7 +38,7 @@ export async function useEveryFeature(rig: Rig, target: Target): Promise<void> {
         },
       }),
       defineHandler(chart, { load: note, schedule: { cron: '* * * * * *' } }),
-      defineHandler(trend, { load: note, refreshAhead: { minReadsPerMinute: 1 } }),
+      defineHandler(trend, { load: note, refreshAhead: { minReadsPerMinute: 1, lead: '1400ms' } }),
       defineHandler(broken, { load: () => Promise.reject(new Error('no database')) }),
     ],
     target,
@@ -70,6 +70,7 @@ export async function useEveryFeature(rig: Rig, target: Target): Promise<void> {
   expect(Math.max(...batches)).toBeGreaterThan(1);
   expect(await reader.warm(seat, ids(40, 60))).toEqual({ loaded: 40, absent: 0, failed: 0 });
   await eventually(async () => {
+    // Only an entry that exists is refreshed ahead, and a busy machine may have let it expire.
     await reader.get(trend);
     expect([...reasons]).toEqual(expect.arrayContaining(['schedule', 'ahead']));
   });
