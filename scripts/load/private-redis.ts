@@ -11,13 +11,17 @@ export async function withPrivateRedis(use: (redisUrl: string) => Promise<void>)
     await stopChildren();
     await redis.stop();
   }
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-    process.on(signal, () => cleanUp().finally(() => process.exit(128 + constants.signals[signal])));
-  }
+  exitOnSignals(cleanUp);
   try {
     await use(redis.url);
   } finally {
     await cleanUp();
+  }
+}
+
+export function exitOnSignals(cleanUp: () => Promise<void>): void {
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.on(signal, () => cleanUp().finally(() => process.exit(128 + constants.signals[signal])));
   }
 }
 

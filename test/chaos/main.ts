@@ -1,6 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { Command, Option } from 'commander';
 import { z } from 'zod';
+import { stopChildren } from '../../scripts/load/children.js';
+import { exitOnSignals } from '../../scripts/load/private-redis.js';
 import { TOPOLOGIES } from '../history/deployment.js';
 import { passed } from '../history/run.js';
 import { FAULT_NAMES, possibleOn } from './faults/catalog.js';
@@ -29,6 +31,9 @@ const legs = options.topology
   .map((topology) => ({ topology, faults: possibleOn(topology, options.faults) }))
   .filter(({ faults }) => faults.length > 0);
 if (legs.length === 0) command.error('None of these faults can happen on these topologies');
+
+// A worker that is frozen would not notice that this process has gone.
+exitOnSignals(stopChildren);
 
 const incidents: Incident[] = [];
 const failed: string[] = [];
