@@ -23,7 +23,7 @@ async function clusterOf(rig: Rig, options?: Parameters<typeof startCluster>[0])
     Promise.all(cluster.servers.map((server) => command(server, ...words)));
   /** Stores `items`, each with its id as its value. */
   const fill = async () => {
-    const reader = rig.reader({ redis: cluster.url });
+    const reader = rig.reader({ redis: cluster.url, redisTimeout: '20s' });
     await Promise.all(items.map((params) => reader.set(item, params, params.id)));
     await reader.close();
   };
