@@ -12,6 +12,7 @@ import { metrics } from './metrics.js';
 import { refresh, scaling } from './refresh.js';
 import { rolling } from './rolling.js';
 import type { BenchOptions } from './rounds.js';
+import { sizes } from './sizes.js';
 import { tags } from './tags.js';
 import { warm } from './warm.js';
 
@@ -29,6 +30,7 @@ const BENCHMARKS = {
   backlog,
   rolling,
   cost,
+  sizes,
 };
 
 function parseRounds(text: string): number {
