@@ -6,6 +6,7 @@ import { type Client, connect } from '../store/client.js';
 import { closedError } from '../store/link.js';
 import { type Names, queueName } from '../store/names.js';
 import { RETENTION, UNREACHABLE_LIMIT } from './job.js';
+import { Lull } from './lull.js';
 import { REPEAT_SETTINGS } from './repeat.js';
 
 export interface Delivery {
@@ -79,6 +80,7 @@ export interface ConsumerOptions {
 
 /** Runs one origin's jobs. */
 export class Consumer extends Worker {
+  readonly lull = new Lull(this.backend);
   private lastMove = performance.now();
   private busy = 0;
   private sealed = false;
@@ -145,7 +147,7 @@ export class Consumer extends Worker {
   }
 
   protected override async moveToActive(token: string, name?: string): Promise<Job> {
-    if (this.sealed) return undefined as never;
+    if (this.sealed || this.lull.skipsFetch()) return undefined as never;
     try {
       return await this.counted(super.moveToActive(token, name));
     } catch (error) {

@@ -138,18 +138,21 @@ export class Backlog {
     return { data, rest: priority === 0 ? undefined : { priority, at, spread: spread === 1 } };
   }
 
-  /** Gives how many jobs and keys wait; and per pattern, the priority of its first pending key, or 0. */
+  /**
+   * Gives how many jobs and keys wait; and per pattern, the priority of its first pending key, or 0.
+   * Gives null if the origin has no work at all, whether waiting, delayed or running.
+   */
   async enlist(
     origin: Origin,
     patterns: readonly { key: Definition; batched: boolean }[],
-  ): Promise<[number, number[]]> {
+  ): Promise<[number, number[]] | null> {
     const keys = this.names.origin(origin.name);
-    const reply = await runScript<[number, number[]]>(this.link, 'enlist', {
+    const reply = await runScript<[number, number[]] | null>(this.link, 'enlist', {
       keys: [
-        ...['meta', 'prioritized', 'wait'].map(keys.queue),
+        ...['meta', 'limiter', 'marker'].map(keys.queue),
         keys.batched,
+        ...['prioritized', 'wait', 'active', 'delayed', 'stalled'].map(keys.queue),
         keys.asks,
-        keys.queue('limiter'),
         ...patterns.map(({ key }) => keys.pending(key.slug)),
       ],
       args: [

@@ -38,6 +38,7 @@ export class Session {
   /** By the queue's name. */
   private readonly processors = new Map<string, Processor>();
   private record: WorkerRecord | undefined;
+  /** In the order of `origins`, and then that of the schedules. */
   private consumers: Consumer[] = [];
   private consumerClient: Client | undefined;
   private draining = false;
@@ -131,7 +132,9 @@ export class Session {
   }
 
   private enlistOrigins(): Promise<unknown> {
-    return Promise.all(this.origins.map((served) => enlist(this.services, served)));
+    return Promise.all(
+      this.origins.map((served, index) => enlist(this.services, served, this.consumers[index]?.lull)),
+    );
   }
 
   private report(): Promise<unknown> {
