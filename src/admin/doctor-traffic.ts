@@ -1,6 +1,6 @@
 import prettyMs from 'pretty-ms';
-import type { QueueReport } from '../queue/queues.js';
 import type { Ranked } from '../store/boards.js';
+import type { QueueState } from '../store/queue-state.js';
 import type { Verdict } from './doctor-finding.js';
 import type { PatternReport } from './patterns.js';
 
@@ -10,7 +10,7 @@ export const MANY_MISSED_KEYS = 200;
 const LEAST_EVIDENCE = 3;
 const BEHIND_MS = 10_000;
 
-export function* judgeQueue({ paused, waiting, oldestMs }: QueueReport): Generator<Verdict> {
+export function* judgeQueue({ paused, waiting, oldestMs }: QueueState): Generator<Verdict> {
   if (paused) {
     yield {
       level: 'problem',

@@ -1,13 +1,13 @@
-import type { QueueReport } from '../queue/queues.js';
 import { Schedulers, type StoredSchedule } from '../queue/schedulers.js';
 import type { WorkerRecord } from '../store/fleet.js';
+import type { QueueState } from '../store/queue-state.js';
 import { BACKLOG_LEVEL } from '../store/statistics.js';
 import type { Operator } from './operator.js';
 import { type PatternReport, patternReports } from './patterns.js';
 
 export interface Status {
   readonly workers: WorkerRecord[];
-  readonly queues: (QueueReport & { readonly origin: string })[];
+  readonly queues: (QueueState & { readonly origin: string })[];
   readonly schedules: StoredSchedule[];
   readonly patterns: PatternReport[];
 }
@@ -22,7 +22,7 @@ export async function fleetStatus(operator: Operator): Promise<Status> {
     [...workers.flatMap(({ handlers }) => handlers), ...patterns].map(({ origin }) => origin),
   );
   const queues = await Promise.all(
-    [...origins].sort().map(async (origin) => ({ origin, ...(await operator.queues.report(origin)) })),
+    [...origins].sort().map(async (origin) => ({ origin, ...(await operator.queues.state(origin)) })),
   );
   return { workers, queues, schedules, patterns };
 }

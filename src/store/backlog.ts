@@ -2,7 +2,7 @@ import type { Definition } from '../core/key.js';
 import type { Origin } from '../core/origin.js';
 import type { Link } from './link.js';
 import type { Names } from './names.js';
-import { callScript, runScript } from './scripts.js';
+import { runScript } from './scripts.js';
 
 const VERDICTS = ['add', 'queued', 'full'] as const;
 
@@ -187,28 +187,6 @@ export class Backlog {
 
   async pause(origin: string, ms: number): Promise<void> {
     await runScript(this.link, 'pause', { keys: [this.names.origin(origin).queue('limiter')], args: [ms] });
-  }
-
-  /** A batch job carries the time of the first pending key, so the first job of each priority tells all. */
-  oldestMs(origin: string, priorities: readonly number[]): Promise<number> {
-    const { queue } = this.names.origin(origin);
-    return this.link.run(async (client) => {
-      // BullMQ scores a job by its priority in the upper 32 bits, and a counter in the lower.
-      const heads = await Promise.all([
-        ...priorities.map((priority) =>
-          client.zrangebyscore(queue('prioritized'), priority * 2 ** 32, '+inf', 'LIMIT', 0, 1),
-        ),
-        client.lrange(queue('wait'), -1, -1),
-      ]);
-      const jobs = await Promise.all(heads.flat().map((id) => client.hget(queue(id), 'data')));
-      const now = await callScript<number>(client, 'now', { keys: [queue('meta')], args: [] });
-      return Math.max(0, ...jobs.map((data) => now - (JSON.parse(data ?? '{}')?.at ?? now)));
-    });
-  }
-
-  /** How many keys wait for a batch. */
-  pendingCount(origin: string): Promise<number> {
-    return this.link.run((client) => client.hlen(this.names.origin(origin).asks));
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Counters } from '../core/counters.js';
 import { byLabel, inSeconds, type MetricFamily, single } from '../core/metrics.js';
-import type { QueueReport } from '../queue/queues.js';
+import type { QueueState } from '../store/queue-state.js';
 
 export const LOAD_METRICS: readonly MetricFamily<Counters>[] = [
   {
@@ -47,7 +47,7 @@ export const LOAD_METRICS: readonly MetricFamily<Counters>[] = [
 ];
 
 /** Every worker of an origin reports the same fleet-wide figure: aggregate with max, not sum. */
-export const QUEUE_METRICS: readonly MetricFamily<QueueReport>[] = [
+export const QUEUE_METRICS: readonly MetricFamily<QueueState>[] = [
   {
     name: 'forewarm_backlog',
     type: 'gauge',

@@ -8,11 +8,11 @@ import type { Labelled } from '../core/metrics.js';
 import type { Reporter } from '../core/reporter.js';
 import type { Loader } from '../load/handler.js';
 import { Consumer, connectConsumers, type Processor } from '../queue/consumer.js';
-import type { QueueReport } from '../queue/queues.js';
 import type { Client } from '../store/client.js';
 import type { WorkerRecord } from '../store/fleet.js';
 import { closedError } from '../store/link.js';
 import { SCHEDULES } from '../store/names.js';
+import type { QueueState } from '../store/queue-state.js';
 import { planAhead } from './ahead.js';
 import { Chores } from './chores.js';
 import type { WorkerSettings } from './definition.js';
@@ -67,10 +67,10 @@ export class Session {
   }
 
   /** Those that Redis can give. A scrape must work during an outage too. */
-  async queueReports(): Promise<Labelled<QueueReport>[]> {
+  async queueStates(): Promise<Labelled<QueueState>[]> {
     const reports = await Promise.allSettled(
       this.origins.map(
-        async ({ origin: { name } }) => [{ origin: name }, await this.services.queues.report(name)] as const,
+        async ({ origin: { name } }) => [{ origin: name }, await this.services.queues.state(name)] as const,
       ),
     );
     return reports.flatMap((report) => (report.status === 'fulfilled' ? [report.value] : []));

@@ -104,7 +104,7 @@ class Lifecycle implements Worker {
   async metrics(): Promise<string> {
     const parts = await Promise.all([
       render(LOAD_METRICS, byPattern(this.reporter)),
-      render(QUEUE_METRICS, (await this.session?.queueReports()) ?? []),
+      render(QUEUE_METRICS, (await this.session?.queueStates()) ?? []),
       render(WORKER_METRICS, [[{}, this.health()]]),
     ]);
     return parts.join('\n');
