@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { afterAll, expect, test } from 'vitest';
 import { startRedis } from '../../scripts/redis-server.js';
+import { eventually } from '../support/eventually.js';
 import { forewarm } from './cli-process.js';
 import { greetingEntry, greetingReader } from './greeting.js';
 import { projectWith } from './project.js';
@@ -9,6 +10,7 @@ import { projectWith } from './project.js';
 interface BoardQueue {
   name: string;
   isPaused: boolean;
+  hasWorkers: boolean | null;
   jobs: { name: string; data: unknown }[];
 }
 
@@ -40,6 +42,11 @@ test('serves Bull Board and its scripts on loopback', async () => {
   expect(page).toContain('Forewarm');
   const script = /src="([^"]+\.js)"/.exec(page)?.[1];
   expect(await statusOf('GET', `${url}/${script}`, {})).toBe(200);
+});
+
+test('shows that a queue has workers', async () => {
+  const { url } = await startBoard();
+  await eventually(async () => expect((await firstQueue(url)).hasWorkers).toBe(true));
 });
 
 test('a job shows which key it is for and why', async () => {

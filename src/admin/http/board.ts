@@ -3,6 +3,7 @@ import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import { FastifyAdapter } from '@bull-board/fastify';
 import type { FastifyInstance } from 'fastify';
 import type { Operator } from '../operator.js';
+import { clientListSharer } from './client-list.js';
 import type { AdminSettings } from './options.js';
 
 const PATH = '/queues';
@@ -33,13 +34,16 @@ export function addBoard(
   }
 
   const shown = new Set<string>();
+  const shareClientList = clientListSharer();
   async function showOrigins(): Promise<void> {
     const workers = await operator.fleet.workers().catch(() => []);
     const own = operator.definitions.map(({ origin }) => origin.name);
     for (const origin of [...own, ...workers.flatMap(({ handlers }) => handlers.map((key) => key.origin))]) {
       if (shown.has(origin)) continue;
       shown.add(origin);
-      const adapter = new BullMQAdapter(operator.queues.of(origin), { readOnlyMode: readOnly });
+      const queue = operator.queues.of(origin);
+      shareClientList(queue);
+      const adapter = new BullMQAdapter(queue, { readOnlyMode: readOnly });
       // Its own answer counts the limiter that every worker sets, and calls any busy queue rate limited.
       adapter.getActiveRateLimitTtl = async () => (await operator.queues.state(origin)).heldMs;
       board.addQueue(adapter);

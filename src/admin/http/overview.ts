@@ -1,9 +1,9 @@
-import { LRUCache } from 'lru-cache';
 import { BOARDS, type Board } from '../../store/boards.js';
 import { type Expiries, upcomingExpiries } from '../expiries.js';
 import type { Operator } from '../operator.js';
 import { fleetStatus, recentSeconds, type Second, type Status } from '../status.js';
 import { type TopKey, topKeys } from '../top.js';
+import { shared } from './shared.js';
 
 /** All that the live page shows. */
 export interface Overview extends Status {
@@ -27,9 +27,4 @@ export function overviews(operator: Operator, readOnly: boolean): () => Promise<
     ]);
     return { ...status, readOnly, seconds, expiries, top: Object.fromEntries(boards) };
   });
-}
-
-function shared<T extends object>(ttl: number, fetchMethod: () => Promise<T>): () => Promise<T> {
-  const cache = new LRUCache<'answer', T>({ max: 1, ttl, fetchMethod });
-  return () => cache.forceFetch('answer');
 }
