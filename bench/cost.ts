@@ -7,6 +7,7 @@ import { FOREWARM } from '../scripts/load/entrants.js';
 import { range } from '../scripts/load/plans.js';
 import { coldSettings } from '../scripts/load/private-redis.js';
 import type { CostMember } from './cost/member.js';
+import { redisCpuUs, redisInfo } from './cpu.js';
 import { type BenchOptions, compareInRounds, type Figures } from './rounds.js';
 import { SHAPES, type Size } from './values.js';
 
@@ -15,9 +16,6 @@ const KEYS = 5000;
 export async function cost({ redisUrl, rounds }: BenchOptions): Promise<void> {
   console.log(`CPU time, user and system, of each operation over ${KEYS} keys, with an instant origin.`);
   const redis = new Redis(redisUrl);
-  const info = async (field: string): Promise<number> =>
-    Number(new RegExp(`^${field}:(.*)`, 'm').exec(await redis.info())?.[1]);
-  const redisCpuUs = async () => 1e6 * ((await info('used_cpu_user')) + (await info('used_cpu_sys')));
   const start = () => startChild<CostMember>(new URL('cost/member.ts', import.meta.url));
   const sizes = (Object.keys(SHAPES) as Size[]).map((name) => ({ name }));
 
@@ -31,7 +29,7 @@ export async function cost({ redisUrl, rounds }: BenchOptions): Promise<void> {
     /** Runs `work`, which gives a count of operations, once to warm the code and once to measure. */
     async function measure(label: string, work: () => Promise<number>): Promise<void> {
       await work();
-      const clocks = () => Promise.all([redisCpuUs(), reader.api.cpuUs(), worker.api.cpuUs()]);
+      const clocks = () => Promise.all([redisCpuUs(redis), reader.api.cpuUs(), worker.api.cpuUs()]);
       const before = await clocks();
       const count = await work();
       const after = await clocks();
@@ -55,9 +53,9 @@ export async function cost({ redisUrl, rounds }: BenchOptions): Promise<void> {
     await measure('Hit, one at a time', () => reader.api.hits(KEYS, 1));
     figures['Worker resident, MB'] = (await worker.api.residentBytes()) / 1e6;
     await Promise.all([reader.stop(), worker.stop()]);
-    const full = await info('used_memory');
+    const full = await redisInfo(redis, 'used_memory');
     await redis.flushall('SYNC');
-    figures['Redis memory per key, B'] = (full - (await info('used_memory'))) / KEYS;
+    figures['Redis memory per key, B'] = (full - (await redisInfo(redis, 'used_memory'))) / KEYS;
     return figures;
   }).finally(() => redis.disconnect());
 }

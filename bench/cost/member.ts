@@ -7,6 +7,7 @@ import { importContender, type Settings } from '../../scripts/load/contender.js'
 import { productKey } from '../../scripts/load/contenders/forewarm-key.js';
 import { range } from '../../scripts/load/plans.js';
 import { serve } from '../../scripts/load/serve.js';
+import { ownCpuUs } from '../cpu.js';
 import { SHAPES, type Shape, type Size } from '../values.js';
 
 const SAMPLE_MS = 400;
@@ -50,10 +51,7 @@ const costMember = {
     return hits;
   },
   loads: (): number => loads,
-  cpuUs(): number {
-    const { user, system } = process.cpuUsage();
-    return user + system;
-  },
+  cpuUs: ownCpuUs,
   residentBytes: (): number => process.memoryUsage.rss(),
 };
 export type CostMember = typeof costMember;
