@@ -4,6 +4,7 @@ import { withPrivateRedis } from '../scripts/load/private-redis.js';
 import { backlog } from './backlog.js';
 import { cold } from './cold.js';
 import { cost } from './cost.js';
+import { films } from './films.js';
 import { fleet } from './fleet.js';
 import { hits } from './hits.js';
 import { hot } from './hot.js';
@@ -19,6 +20,7 @@ import { warm } from './warm.js';
 const BENCHMARKS = {
   fleet,
   cold,
+  films,
   hits,
   local,
   tags,
@@ -43,6 +45,11 @@ await new Command('npm run bench --')
   .addArgument(new Argument('<benchmark>').choices(Object.keys(BENCHMARKS)))
   .option('--rounds <count>', 'how often each contender is measured', parseRounds, 3)
   .option('--trace <file>', 'for hot: product ids to replay, one a line, as text or .gz')
+  .option('--ttl <seconds>', 'for films: the TTL', parseRounds)
+  .option('--expiries <count>', 'for films: how many TTLs each contender runs for', parseRounds)
+  .option('--users <count>', 'for films: concurrent users', parseRounds)
+  .option('--rate <count>', 'for films: requests a second from each user', parseRounds)
+  .option('--redraw', 'for films: report and plot the saved run with these options, without running')
   .showHelpAfterError()
   .action((name: keyof typeof BENCHMARKS, options: Omit<BenchOptions, 'redisUrl'>) => {
     console.log(`Node.js ${process.version} on ${availableParallelism()} cores of ${cpus()[0]?.model}`);
