@@ -1,16 +1,12 @@
-import Table from 'cli-table3';
 import prettyMs from 'pretty-ms';
+import stringWidth from 'string-width';
 import type { Key } from '../../core/key.js';
 import { printable } from '../output.js';
 
 export const NONE = '-';
 
-const BORDERS =
-  'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid';
-const PLAIN: Table.TableConstructorOptions = {
-  chars: { ...Object.fromEntries(BORDERS.split(' ').map((name) => [name, ''])), middle: '  ' },
-  style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 },
-};
+/** One column a character, which spares most cells the far slower `stringWidth`. */
+const PLAIN_ASCII = /^[ -~]*$/;
 
 export interface Column<Row> {
   readonly head: string;
@@ -23,17 +19,29 @@ export function table<Row>(rows: readonly Row[], columns: readonly Column<Row>[]
   const cells = rows.map((row) => columns.map(({ cell }) => cell(row)));
   return aligned(
     [columns.map(({ head }) => head), ...cells],
-    columns.map(({ align }) => align ?? 'left'),
+    columns.map(({ align }) => align),
   );
 }
 
-export function aligned(rows: readonly string[][], colAligns: Table.HorizontalAlignment[] = []): string[] {
-  const grid = new Table({ ...PLAIN, colAligns });
-  for (const row of rows) grid.push(row.map(printable));
-  return grid
-    .toString()
-    .split('\n')
-    .map((line) => line.trimEnd());
+/** Not a table library: cli-table3 takes time by the square of the rows, two seconds for 2,000. */
+export function aligned(rows: readonly string[][], aligns: readonly ('right' | undefined)[] = []): string[] {
+  const widest: number[] = [];
+  const measured = rows.map((row) =>
+    row.map(printable).map((text, column) => {
+      const width = PLAIN_ASCII.test(text) ? text.length : stringWidth(text);
+      widest[column] = Math.max(widest[column] ?? 0, width);
+      return { text, width };
+    }),
+  );
+  return measured.map((row) =>
+    row
+      .map(({ text, width }, column) => {
+        const padding = ' '.repeat((widest[column] as number) - width);
+        return aligns[column] === 'right' ? padding + text : text + padding;
+      })
+      .join('  ')
+      .trimEnd(),
+  );
 }
 
 export function duration(ms: number): string {
