@@ -7,7 +7,8 @@ import { FOREWARM } from '../scripts/load/entrants.js';
 import { range } from '../scripts/load/plans.js';
 import { coldSettings } from '../scripts/load/private-redis.js';
 import type { CostMember } from './cost/member.js';
-import { redisCpuUs, redisInfo } from './cpu.js';
+import { redisCpuUs } from './cpu.js';
+import { flush } from './flush.js';
 import { type BenchOptions, compareInRounds, type Figures } from './rounds.js';
 import { SHAPES, type Size } from './values.js';
 
@@ -53,9 +54,7 @@ export async function cost({ redisUrl, rounds }: BenchOptions): Promise<void> {
     await measure('Hit, one at a time', () => reader.api.hits(KEYS, 1));
     figures['Worker resident, MB'] = (await worker.api.residentBytes()) / 1e6;
     await Promise.all([reader.stop(), worker.stop()]);
-    const full = await redisInfo(redis, 'used_memory');
-    await redis.flushall('SYNC');
-    figures['Redis memory per key, B'] = (full - (await redisInfo(redis, 'used_memory'))) / KEYS;
+    figures['Redis memory per key, B'] = (await flush(redis)) / KEYS;
     return figures;
   }).finally(() => redis.disconnect());
 }

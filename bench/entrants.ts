@@ -1,11 +1,10 @@
 import type { Entrant } from '../scripts/load/contender.js';
 
-function entrant(name: string, file: string): Entrant {
+export function entrant(name: string, file: string): Entrant {
   return { name, module: new URL(`contenders/${file}`, import.meta.url).href };
 }
 
 export const INLINE_PER = entrant('Inline PER', 'inline-per.ts');
-export const UNPIPELINED = entrant('Cache-aside, unpipelined', 'cache-aside-unpipelined.ts');
 export const TAGGED: Entrant = { ...entrant('Forewarm, three tags', 'forewarm-tagged.ts'), hasWorkers: true };
 export const AHEAD: Entrant = { ...entrant('Forewarm, refreshAhead', 'forewarm-ahead.ts'), hasWorkers: true };
 export const UNCOUNTED: Entrant = {

@@ -1,38 +1,51 @@
 // The process in which one contender's hits are timed.
 import { deepStrictEqual } from 'node:assert';
 import pMap from 'p-map';
-import { type Cache, importContender, type Settings } from '../scripts/load/contender.js';
+import { importContender, type PlainCache, type Settings } from '../scripts/load/contender.js';
 import { range } from '../scripts/load/plans.js';
 import { serve } from '../scripts/load/serve.js';
+import type { BareCache } from './contenders/bare-get.js';
 import { SHAPES, type Shape, type Size } from './values.js';
 
-let cache: Cache;
+let cache: PlainCache;
 let shape: Shape;
 let keys: number;
+
+const forEveryKey = (act: (id: number) => Promise<unknown>) => pMap(range(keys), act, { concurrency: 64 });
+
+/** Stores the values' JSON, and gives the shape in which they come back. */
+async function fillBare(bare: BareCache, { make }: Shape): Promise<Shape> {
+  const texts = range(keys).map((id) => JSON.stringify(make(id)));
+  await forEveryKey((id) => bare.store(id, texts[id] as string));
+  return { make: (id) => texts[id], belongsTo: (value, id) => value === texts[id] };
+}
 
 const hitsReader = {
   /** Loads every key, then compares every key's hit with the right value in full. */
   async fill(module: string, settings: Settings, size: Size, keyCount: number): Promise<void> {
-    shape = SHAPES[size];
     keys = keyCount;
-    cache = await (await importContender(module)).openReader(settings, load);
-    const check = async (id: number): Promise<void> =>
-      deepStrictEqual((await cache.read(id)).value, shape.make(id));
-    for (const _pass of ['miss', 'hit']) await pMap(range(keys), check, { concurrency: 64 });
+    cache = await (await importContender<PlainCache>(module)).openReader(settings, load);
+    shape = 'store' in cache ? await fillBare(cache as BareCache, SHAPES[size]) : SHAPES[size];
+    await forEveryKey(async (id) => {
+      if (!shape.belongsTo(await cache.get(id), id)) throw new Error(`Key ${id} loaded a wrong value`);
+    });
+    await forEveryKey(async (id) => deepStrictEqual(await cache.get(id), shape.make(id)));
   },
 
-  async hitsPerSecond(inFlight: number, durationMs: number): Promise<number> {
-    const start = performance.now();
+  async sample(inFlight: number, durationMs: number): Promise<{ hits: number; perSecond: number }> {
     let hits = 0;
+    let reading = true;
     async function keepReading(): Promise<void> {
-      while (performance.now() - start < durationMs) {
+      while (reading) {
         const id = hits++ % keys;
-        const { value, waited } = await cache.read(id);
-        if (waited || !shape.belongsTo(value, id)) throw new Error(`Key ${id} missed or gave a wrong value`);
+        if (!shape.belongsTo(await cache.get(id), id)) throw new Error(`Key ${id} gave a wrong value`);
       }
     }
+    // Every hit waits for Redis, so a timer gets its turn and the loop needs no clock.
+    setTimeout(() => (reading = false), durationMs);
+    const start = performance.now();
     await Promise.all(range(inFlight).map(keepReading));
-    return (hits * 1000) / (performance.now() - start);
+    return { hits, perSecond: (hits * 1000) / (performance.now() - start) };
   },
 };
 export type HitsReader = typeof hitsReader;

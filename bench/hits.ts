@@ -1,28 +1,25 @@
+import { strictEqual } from 'node:assert';
 import ms from 'ms';
 import pMap from 'p-map';
-import { type Child, startChild } from '../scripts/load/children.js';
-import type { Entrant } from '../scripts/load/contender.js';
-import { CACHE_ASIDE, FOREWARM } from '../scripts/load/entrants.js';
+import { startChild } from '../scripts/load/children.js';
+import type { Entrant, Settings } from '../scripts/load/contender.js';
 import { withFleet } from '../scripts/load/fleet.js';
 import { countingOrigin } from '../scripts/load/origin.js';
 import { coldSettings } from '../scripts/load/private-redis.js';
-import { INLINE_PER, UNPIPELINED } from './entrants.js';
 import type { HitsReader } from './hits-reader.js';
 import { type BenchOptions, compareInRounds } from './rounds.js';
 import { SHAPES, type Size } from './values.js';
 
-const KEYS = 5000;
-const IN_FLIGHT = 256;
+export const KEYS = 5000;
+export const IN_FLIGHT = 256;
+export const LONG_TTL_MS = ms('1h');
 const SAMPLE_MS = 500;
-const ENTRANTS = [CACHE_ASIDE, UNPIPELINED, INLINE_PER, FOREWARM];
 
-interface Subject extends Child<HitsReader> {
+export interface FilledReader {
   name: string;
-}
-
-export async function hits(options: BenchOptions): Promise<void> {
-  console.log('Cache-aside is ioredis GET and JSON.parse with auto-pipelining.');
-  for (const size of Object.keys(SHAPES) as Size[]) await compareHits(ENTRANTS, size, options);
+  /** Throws if a read reaches the origin. */
+  sample(inFlight: number, durationMs: number): ReturnType<HitsReader['sample']>;
+  stop(): Promise<void>;
 }
 
 export async function compareHits(
@@ -32,24 +29,42 @@ export async function compareHits(
   sampleMs = SAMPLE_MS,
 ): Promise<void> {
   console.log(`Hits per second over ${KEYS} keys of ${size}, each contender in its own process.`);
-  const subjects = await pMap(entrants, (entrant) => prepare(entrant, redisUrl, size), { concurrency: 1 });
-  await compareInRounds(subjects, rounds, async ({ api }) => ({
-    [`${IN_FLIGHT} in flight`]: await api.hitsPerSecond(IN_FLIGHT, sampleMs),
-    'One at a time': await api.hitsPerSecond(1, SAMPLE_MS),
+  async function prepare(entrant: Entrant): Promise<FilledReader> {
+    const reader = await startFilled(entrant, coldSettings(redisUrl, LONG_TTL_MS), size, KEYS);
+    await reader.sample(IN_FLIGHT, SAMPLE_MS);
+    return reader;
+  }
+  const readers = await pMap(entrants, prepare, { concurrency: 1 });
+  await compareInRounds(readers, rounds, async ({ sample }) => ({
+    [`${IN_FLIGHT} in flight`]: (await sample(IN_FLIGHT, sampleMs)).perSecond,
+    'One at a time': (await sample(1, SAMPLE_MS)).perSecond,
   }));
-  await Promise.all(subjects.map((subject) => subject.stop()));
+  await Promise.all(readers.map((reader) => reader.stop()));
 }
 
-/** Starts a reader whose keys are all cached and whose code is warm. Workers are gone by then. */
-async function prepare(entrant: Entrant, redisUrl: string, size: Size): Promise<Subject> {
-  const settings = coldSettings(redisUrl, ms('1h'));
+/** Starts a reader whose keys are all cached. Workers are gone by then, so a miss that needs one times out. */
+export async function startFilled(
+  entrant: Entrant,
+  settings: Settings,
+  size: Size,
+  keys: number,
+): Promise<FilledReader> {
+  const { name, module } = entrant;
   const origin = countingOrigin(SHAPES[size].make, 0);
-  const reader = await startChild<HitsReader>(new URL('hits-reader.ts', import.meta.url), {
+  const { api, stop } = await startChild<HitsReader>(new URL('hits-reader.ts', import.meta.url), {
     load: origin.load,
   });
   await withFleet({ entrant, settings, origin, readers: 0, workers: 1 }, () =>
-    reader.api.fill(entrant.module, settings, size, KEYS),
+    api.fill(module, settings, size, keys),
   );
-  await reader.api.hitsPerSecond(IN_FLIGHT, SAMPLE_MS);
-  return { name: entrant.name, ...reader };
+  origin.calls.length = 0;
+  return {
+    name,
+    async sample(inFlight, durationMs) {
+      const result = await api.sample(inFlight, durationMs);
+      strictEqual(origin.calls.length, 0, `${name} missed while its hits were timed`);
+      return result;
+    },
+    stop,
+  };
 }

@@ -11,7 +11,7 @@ import { productKey } from '../scripts/load/contenders/forewarm-key.js';
 import { FOREWARM } from '../scripts/load/entrants.js';
 import { withFleet } from '../scripts/load/fleet.js';
 import { countingOrigin } from '../scripts/load/origin.js';
-import { planReads, range } from '../scripts/load/plans.js';
+import { deal, planReads } from '../scripts/load/plans.js';
 import { coldSettings } from '../scripts/load/private-redis.js';
 import { assertAllRight } from '../scripts/load/summary.js';
 import { UNCOUNTED } from './entrants.js';
@@ -45,13 +45,7 @@ async function replay(ids: number[], { redisUrl, rounds }: BenchOptions): Promis
     `${ids.length} reads, dealt in turn to ${READERS} reader processes at a synthetic ${PER_SECOND} reads/s each, from cold.`,
   );
   const hottest = hottestOf(ids);
-  const plans = range(READERS).map((reader) =>
-    planReads(
-      ids.filter((_, index) => index % READERS === reader),
-      { perSecond: PER_SECOND },
-      make,
-    ),
-  );
+  const plans = deal(ids, READERS).map((hand) => planReads(hand, { perSecond: PER_SECOND }, make));
   await compareInRounds([FOREWARM], rounds, (entrant) => {
     const settings = coldSettings(redisUrl, ms('1h'));
     const origin = countingOrigin(make, 0);

@@ -22,7 +22,7 @@ const RENEWING: Timing = { lifeMs: 1000, sampleMs: 1600 };
 export async function local(options: BenchOptions): Promise<void> {
   console.log(
     `In-memory hits over ${KEYS} keys, one at a time, each contender in its own process. ` +
-      `The fifo columns are ${installPeers()}; "sync" is its getInMemoryOnly, which is not awaited.`,
+      `The fifo columns are ${installPeers(['layered-loader'])}; "sync" is its getInMemoryOnly, which is not awaited.`,
   );
   for (const name of Object.keys(CASES) as CaseName[]) {
     await compareTiers(PEERS, name, STEADY, options);

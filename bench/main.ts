@@ -6,22 +6,26 @@ import { cold } from './cold.js';
 import { cost } from './cost.js';
 import { films } from './films.js';
 import { fleet } from './fleet.js';
-import { hits } from './hits.js';
 import { hot } from './hot.js';
 import { local } from './local.js';
 import { metrics } from './metrics.js';
+import { peers } from './peers/compare.js';
 import { refresh, scaling } from './refresh.js';
 import { rolling } from './rolling.js';
 import type { BenchOptions } from './rounds.js';
 import { sizes } from './sizes.js';
 import { tags } from './tags.js';
+import { theory } from './theory.js';
+import { TRACE_DEFAULTS, trace } from './trace.js';
 import { warm } from './warm.js';
 
 const BENCHMARKS = {
   fleet,
   cold,
   films,
-  hits,
+  peers,
+  trace,
+  theory,
   local,
   tags,
   refresh,
@@ -35,7 +39,7 @@ const BENCHMARKS = {
   sizes,
 };
 
-function parseRounds(text: string): number {
+function parseCount(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
   throw new InvalidArgumentError('Give a whole number, 1 or more.');
 }
@@ -43,16 +47,27 @@ function parseRounds(text: string): number {
 await new Command('npm run bench --')
   .description('Compares Forewarm with other ways of caching, on a private Redis.')
   .addArgument(new Argument('<benchmark>').choices(Object.keys(BENCHMARKS)))
-  .option('--rounds <count>', 'how often each contender is measured', parseRounds, 3)
-  .option('--trace <file>', 'for hot: product ids to replay, one a line, as text or .gz')
-  .option('--ttl <seconds>', 'for films: the TTL', parseRounds)
-  .option('--expiries <count>', 'for films: how many TTLs each contender runs for', parseRounds)
-  .option('--users <count>', 'for films: concurrent users', parseRounds)
-  .option('--rate <count>', 'for films: requests a second from each user', parseRounds)
+  .option(
+    '--rounds <count>',
+    'how often each contender is measured (default: 3, and 1 for trace)',
+    parseCount,
+  )
+  .option('--trace <file>', 'for trace and hot: product ids to replay, one a line, as text or .gz')
+  .option('--reads <count>', 'for trace: how many of its reads to replay', parseCount, TRACE_DEFAULTS.reads)
+  .option('--ttl <seconds>', 'for films: the TTL', parseCount)
+  .option('--expiries <count>', 'for films: how many TTLs each contender runs for', parseCount)
+  .option('--users <count>', 'for films: concurrent users', parseCount)
+  .option(
+    '--rate <count>',
+    `for films: requests a second from each user; for trace: reads a second (default: ${TRACE_DEFAULTS.rate})`,
+    parseCount,
+  )
   .option('--redraw', 'for films: report and plot the saved run with these options, without running')
   .showHelpAfterError()
-  .action((name: keyof typeof BENCHMARKS, options: Omit<BenchOptions, 'redisUrl'>) => {
+  .action((name: keyof typeof BENCHMARKS, options: Partial<BenchOptions>, command: Command) => {
+    if (name === 'trace' && options.trace === undefined) command.error('error: trace needs --trace <file>');
+    const rounds = options.rounds ?? (name === 'trace' ? 1 : 3);
     console.log(`Node.js ${process.version} on ${availableParallelism()} cores of ${cpus()[0]?.model}`);
-    return withPrivateRedis((redisUrl) => BENCHMARKS[name]({ redisUrl, ...options }));
+    return withPrivateRedis((redisUrl) => BENCHMARKS[name]({ ...options, redisUrl, rounds }));
   })
   .parseAsync();

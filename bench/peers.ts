@@ -9,11 +9,14 @@ function manifest(...path: string[]): { version?: string; dependencies?: Record<
   return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : {};
 }
 
-/** Installs the libraries of bench/package.json, unless they are there, and names them. */
-export function installPeers(): string {
+/** Installs the libraries of bench/package.json, unless they are there, and names them, or `only` some. */
+export function installPeers(only?: string[]): string {
   const peers = Object.entries(manifest().dependencies ?? {});
   if (peers.some(([name, version]) => manifest('node_modules', name).version !== version)) {
     run('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'], { cwd: folder });
   }
-  return peers.map((peer) => peer.join(' ')).join(', ');
+  return peers
+    .filter(([name]) => only?.includes(name) ?? true)
+    .map((peer) => peer.join(' '))
+    .join(', ');
 }

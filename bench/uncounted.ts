@@ -4,5 +4,5 @@ import { Traffic } from '../dist/reader/traffic.js';
 /** Stops this process's readers from counting reads, for a baseline. Forewarm has no such option. */
 export function stopCounting(): void {
   strictEqual(typeof Traffic.prototype.read, 'function');
-  Traffic.prototype.read = () => {};
+  Traffic.prototype.read = () => 0;
 }

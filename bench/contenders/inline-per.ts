@@ -1,10 +1,10 @@
-import { Redis, type Result } from 'ioredis';
-import type { Contender } from '../../scripts/load/contender.js';
+import { connect } from '../../scripts/load/client.js';
+import type { Contender, Load } from '../../scripts/load/contender.js';
+import { keyStem } from '../../scripts/load/naming.js';
+import { recipe } from '../../scripts/load/recipe.js';
 
-declare module 'ioredis' {
-  interface RedisCommander<Context> {
-    readWithTtl(key: string): Result<[stored: string | null, leftMs: number], Context>;
-  }
+interface Scripts {
+  readWithTtl(key: string): Promise<[stored: string | null, leftMs: number]>;
 }
 
 const READ_WITH_TTL = "return { redis.call('GET', KEYS[1]), redis.call('PTTL', KEYS[1]) }";
@@ -12,24 +12,25 @@ const BETA = 1;
 
 /** XFetch as published: the reader that the check chooses recomputes, and waits for that itself. */
 export default {
-  async openReader({ redisUrl, prefix, ttlMs }, load) {
-    const scripts = { readWithTtl: { lua: READ_WITH_TTL, numberOfKeys: 1, readOnly: true } };
-    const redis = new Redis(redisUrl, { enableAutoPipelining: true, scripts });
-    await redis.ping();
-    return {
-      async read(id) {
-        const key = `${prefix}:product:${id}`;
-        const [stored, leftMs] = await redis.readWithTtl(key);
-        if (stored !== null) {
-          const { value, deltaMs } = JSON.parse(stored) as { value?: unknown; deltaMs: number };
-          if (-deltaMs * BETA * Math.log(Math.random()) < leftMs) return { value, waited: false };
-        }
-        const start = performance.now();
-        const value = await load(id);
-        await redis.set(key, JSON.stringify({ value, deltaMs: performance.now() - start }), 'PX', ttlMs);
-        return { value, waited: true };
-      },
-      close: () => redis.quit(),
-    };
+  async openReader(settings, origin) {
+    const client = await connect(settings, {
+      readWithTtl: { lua: READ_WITH_TTL, numberOfKeys: 1, readOnly: true },
+    });
+    const redis = client as typeof client & Scripts;
+    const stem = keyStem(settings);
+    async function get(id: number, load: Load): Promise<unknown> {
+      const key = `${stem}:${id}`;
+      const [stored, leftMs] = await redis.readWithTtl(key);
+      if (stored !== null) {
+        const { value, deltaMs } = JSON.parse(stored) as { value?: unknown; deltaMs: number };
+        if (-deltaMs * BETA * Math.log(Math.random()) < leftMs) return value;
+      }
+      const start = performance.now();
+      const value = await load(id);
+      const deltaMs = Math.ceil(performance.now() - start);
+      await redis.set(key, JSON.stringify({ value, deltaMs }), 'PX', settings.ttlMs);
+      return value;
+    }
+    return recipe(get, origin, () => redis.quit());
   },
 } satisfies Contender;

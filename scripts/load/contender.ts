@@ -1,8 +1,15 @@
+/** ioredis or its fork, with or without auto-pipelining; or node-redis, which always pipelines. */
+export type Client = 'pipelined' | 'unpipelined' | 'node-redis';
+
 export interface Settings {
   redisUrl: string;
-  /** Unique to a run, so that every run starts cold. */
+  /** Unique to a run, so that every run starts cold. Empty: the contender's own default, if it has one. */
   prefix: string;
   ttlMs: number;
+  /** For a contender that is handed its client. The default is `pipelined`. */
+  client?: Client | undefined;
+  /** The end of the TTL, in which a read makes a library refresh in the background. The default is none. */
+  refreshMs?: number | undefined;
 }
 
 /** Calls the origin. `undefined`: it has no such id. */
@@ -18,13 +25,19 @@ export interface Closable {
   close(): Promise<unknown>;
 }
 
-export interface Cache extends Closable {
+export interface PlainCache extends Closable {
+  /** The contender's ordinary call, with nothing wrapped around it. */
+  get(id: number): Promise<unknown>;
+}
+
+/** A cache that can also tell whether a read waited. */
+export interface Cache extends PlainCache {
   read(id: number): Promise<Reading>;
 }
 
 /** A way of caching. It is the default export of a module, which only its own processes import. */
-export interface Contender {
-  openReader(settings: Settings, load: Load): Promise<Cache>;
+export interface Contender<Opened extends PlainCache = Cache> {
+  openReader(settings: Settings, load: Load): Promise<Opened>;
   openWorker?(settings: Settings, load: Load): Promise<Closable>;
 }
 
@@ -36,6 +49,8 @@ export interface Entrant {
   hasWorkers?: boolean;
 }
 
-export async function importContender(module: string): Promise<Contender> {
-  return ((await import(module)) as { default: Contender }).default;
+export async function importContender<Opened extends PlainCache = Cache>(
+  module: string,
+): Promise<Contender<Opened>> {
+  return ((await import(module)) as { default: Contender<Opened> }).default;
 }

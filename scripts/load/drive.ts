@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inspect } from 'node:util';
+import { inspect, isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import type { Cache } from './contender.js';
+import { epochMs } from './clock.js';
+import type { Cache, PlainCache, Reading } from './contender.js';
 
 /** Reads arrive on a clock, however slow the answers are, or else each answer makes room for the next. */
 export type Pace = { perSecond: number } | { inFlight: number; pauseMs?: number };
@@ -11,6 +12,8 @@ export interface Plan {
   pace: Pace;
   /** The JSON of each id's right value. An id that is left out must read as absent. */
   expected: Map<number, string>;
+  /** Reads through `get`, so that no read is marked as having waited. */
+  valuesOnly?: boolean;
 }
 
 export interface Read {
@@ -25,9 +28,15 @@ export interface Read {
 }
 
 /** Makes the plan's reads, handing each to `record` as it ends. */
-export async function drive(cache: Cache, plan: Plan, record: (read: Read) => void): Promise<void> {
-  const { ids, pace, expected } = plan;
-  const read = async (id: number): Promise<void> => record(await checkedRead(cache, id, expected.get(id)));
+export async function drive(
+  cache: PlainCache & Partial<Cache>,
+  plan: Plan,
+  record: (read: Read) => void,
+): Promise<void> {
+  const { ids, pace, expected, valuesOnly } = plan;
+  const ask = valuesOnly ? async (id: number) => ({ value: await cache.get(id), waited: false }) : cache.read;
+  if (!ask) throw new Error('This contender cannot tell whether a read waited: give it a valuesOnly plan');
+  const read = async (id: number): Promise<void> => record(await checkedRead(ask, id, expected.get(id)));
 
   if ('inFlight' in pace) {
     const readAndPause = async (id: number): Promise<void> => {
@@ -48,16 +57,26 @@ export async function drive(cache: Cache, plan: Plan, record: (read: Read) => vo
   await Promise.all(pending);
 }
 
-async function checkedRead(cache: Cache, id: number, expected: string | undefined): Promise<Read> {
-  const startedAt = Date.now();
+async function checkedRead(
+  ask: (id: number) => Promise<Reading>,
+  id: number,
+  expected: string | undefined,
+): Promise<Read> {
+  const startedAt = epochMs();
   const start = performance.now();
   try {
-    const { value, waited } = await cache.read(id);
+    const { value, waited } = await ask(id);
     const read: Read = { id, startedAt, latencyMs: performance.now() - start, waited };
-    // Compared as JSON, since contenders that store JSON give dates back as strings.
-    if (JSON.stringify(value) !== expected) read.fault = `id ${id} gave ${inspect(value)}, not ${expected}`;
+    if (!sameJson(JSON.stringify(value), expected))
+      read.fault = `id ${id} gave ${inspect(value)}, not ${expected}`;
     return read;
   } catch (error) {
     return { id, startedAt, latencyMs: performance.now() - start, waited: true, fault: `id ${id}: ${error}` };
   }
+}
+
+/** Contenders that store JSON give dates back as strings, and some of them sort the fields. */
+function sameJson(actual: string | undefined, expected: string | undefined): boolean {
+  if (actual === expected) return true;
+  return !!actual && !!expected && isDeepStrictEqual(JSON.parse(actual), JSON.parse(expected));
 }

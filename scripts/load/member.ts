@@ -1,16 +1,16 @@
 // One process of a fleet: a reader or a worker of one contender.
-import { type Cache, type Closable, importContender, type Settings } from './contender.js';
+import { type Closable, importContender, type PlainCache, type Settings } from './contender.js';
 import { drive, type Plan, type Read } from './drive.js';
 import { serve } from './serve.js';
 
-let cache: Cache;
+let cache: PlainCache;
 let worker: Closable | undefined;
 let reads: Read[] = [];
 const loadMs = new Map<number, number>();
 
 const member = {
   async openReader(module: string, settings: Settings): Promise<void> {
-    cache = await (await importContender(module)).openReader(settings, timedLoad);
+    cache = await (await importContender<PlainCache>(module)).openReader(settings, timedLoad);
   },
   async openWorker(module: string, settings: Settings): Promise<void> {
     worker = await (await importContender(module)).openWorker?.(settings, timedLoad);

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { epochMs } from './clock.js';
 import type { Load } from './contender.js';
 
 export interface OriginCall {
   id: number;
   /** Epoch milliseconds. */
   startedAt: number;
+  endedAt?: number;
   /** Calls running once this one had begun, itself included. */
   running: number;
   runningForKey: number;
@@ -30,11 +32,13 @@ export function countingOrigin(find: (id: number) => unknown, addedLatencyMs: nu
 
   async function load(id: number): Promise<unknown> {
     const runningForKey = count(id, 1);
-    calls.push({ id, startedAt: Date.now(), running, runningForKey });
+    const call: OriginCall = { id, startedAt: epochMs(), running, runningForKey };
+    calls.push(call);
     try {
       if (addedLatencyMs > 0) await sleep(addedLatencyMs);
       return await find(id);
     } finally {
+      call.endedAt = epochMs();
       count(id, -1);
     }
   }

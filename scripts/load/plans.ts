@@ -9,6 +9,11 @@ export function planReads(ids: number[], pace: Pace, rightValue: (id: number) =>
   return { ids, pace, expected };
 }
 
+/** Deals the ids to the readers in turn. */
+export function deal(ids: number[], readers: number): number[][] {
+  return range(readers).map((reader) => ids.filter((_, index) => index % readers === reader));
+}
+
 export interface HotLoad {
   readers: number;
   /** For each reader. */

@@ -1,25 +1,21 @@
-import { Redis } from 'ioredis';
-import type { Contender } from '../contender.js';
+import { connect } from '../client.js';
+import type { Contender, Load } from '../contender.js';
+import { keyStem } from '../naming.js';
+import { recipe } from '../recipe.js';
 
 /** `GET` and `JSON.parse`; whoever misses calls the origin and stores the result. */
-export function cacheAside(options: { enableAutoPipelining: boolean }): Contender {
-  return {
-    async openReader({ redisUrl, prefix, ttlMs }, load) {
-      const redis = new Redis(redisUrl, options);
-      await redis.ping();
-      return {
-        async read(id) {
-          const key = `${prefix}:product:${id}`;
-          const stored = await redis.get(key);
-          if (stored !== null) return { value: JSON.parse(stored) ?? undefined, waited: false };
-          const value = await load(id);
-          await redis.set(key, JSON.stringify(value ?? null), 'PX', ttlMs);
-          return { value, waited: true };
-        },
-        close: () => redis.quit(),
-      };
-    },
-  };
-}
-
-export default cacheAside({ enableAutoPipelining: true });
+export default {
+  async openReader(settings, origin) {
+    const redis = await connect(settings);
+    const stem = keyStem(settings);
+    async function get(id: number, load: Load): Promise<unknown> {
+      const key = `${stem}:${id}`;
+      const stored = await redis.get(key);
+      if (stored !== null) return JSON.parse(stored) ?? undefined;
+      const value = await load(id);
+      await redis.set(key, JSON.stringify(value ?? null), 'PX', settings.ttlMs);
+      return value;
+    }
+    return recipe(get, origin, () => redis.quit());
+  },
+} satisfies Contender;

@@ -1,5 +1,6 @@
 import { defineHandler } from 'forewarm/worker';
 import type { Load, Settings } from '../contender.js';
+import { prefixOption } from '../naming.js';
 import { productKey } from './forewarm-key.js';
 
 export interface Variant {
@@ -7,9 +8,9 @@ export interface Variant {
   refreshAhead?: boolean;
 }
 
-export function workerOptions({ prefix, ttlMs }: Settings, load: Load, { tags, refreshAhead }: Variant = {}) {
+export function workerOptions(settings: Settings, load: Load, { tags, refreshAhead }: Variant = {}) {
   return {
-    prefix,
-    handlers: [defineHandler(productKey(ttlMs, tags), { load: ({ id }) => load(id), refreshAhead })],
+    ...prefixOption(settings),
+    handlers: [defineHandler(productKey(settings.ttlMs, tags), { load: ({ id }) => load(id), refreshAhead })],
   };
 }

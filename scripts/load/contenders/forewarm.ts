@@ -1,14 +1,19 @@
 import { createReader } from 'forewarm';
 import type { Contender } from '../contender.js';
+import { prefixOption } from '../naming.js';
 import { productKey } from './forewarm-key.js';
 import type { Variant } from './forewarm-worker.js';
 
 export function forewarm(variant: Variant = {}): Contender {
   return {
-    async openReader({ redisUrl, prefix, ttlMs }) {
-      const product = productKey(ttlMs, variant.tags);
-      const reader = createReader({ redis: redisUrl, prefix });
-      return { read: (id) => reader.getEntry(product, { id }), close: () => reader.close() };
+    async openReader(settings) {
+      const product = productKey(settings.ttlMs, variant.tags);
+      const reader = createReader({ redis: settings.redisUrl, ...prefixOption(settings) });
+      return {
+        get: (id) => reader.get(product, { id }),
+        read: (id) => reader.getEntry(product, { id }),
+        close: () => reader.close(),
+      };
     },
 
     async openWorker(settings, load) {

@@ -1,0 +1,21 @@
+import { connect } from '../../scripts/load/client.js';
+import type { Contender, PlainCache } from '../../scripts/load/contender.js';
+import { keyStem } from '../../scripts/load/naming.js';
+
+/** Its `get` gives the stored JSON unparsed, and loads nothing. */
+export interface BareCache extends PlainCache {
+  store(id: number, json: string): Promise<unknown>;
+}
+
+/** The round trip alone, as a baseline. */
+export default {
+  async openReader(settings) {
+    const redis = await connect(settings);
+    const stem = keyStem(settings);
+    return {
+      get: (id) => redis.get(`${stem}:${id}`),
+      store: (id, json) => redis.set(`${stem}:${id}`, json, 'PX', settings.ttlMs),
+      close: () => redis.quit(),
+    };
+  },
+} satisfies Contender<BareCache>;

@@ -1,3 +1,0 @@
-import { cacheAside } from '../../scripts/load/contenders/cache-aside.js';
-
-export default cacheAside({ enableAutoPipelining: false });

@@ -1,0 +1,36 @@
+import KeyvRedis from '@keyv/redis';
+import KeyvValkey from '@keyv/valkey';
+import { createCache } from 'cache-manager';
+import { Cluster, Redis } from 'iovalkey';
+import { Keyv } from 'keyv';
+import { clusterNodes, connectWith } from '../../scripts/load/client.js';
+import type { Contender, PlainCache, Settings } from '../../scripts/load/contender.js';
+import { keyStem } from '../../scripts/load/naming.js';
+
+async function openStore(settings: Settings) {
+  if (settings.client !== 'node-redis') {
+    const client = await connectWith<Redis, Cluster>({ Redis, Cluster }, settings);
+    // The sets are an index for `clear`, which costs memory and a transaction on each write.
+    return new KeyvValkey(client, { useRedisSets: false });
+  }
+  const rootNodes = clusterNodes(settings.redisUrl)?.map((url) => ({ url }));
+  const store = new KeyvRedis(rootNodes ? { rootNodes } : settings.redisUrl);
+  await store.getClient();
+  return store;
+}
+
+/** One Keyv store. Plain JSON replaces Keyv's serialiser, which runs a reviver on every field. */
+export default {
+  async openReader(settings, load) {
+    const keyv = new Keyv(await openStore(settings), {
+      useKeyPrefix: false,
+      serialize: JSON.stringify,
+      deserialize: JSON.parse,
+    });
+    // As @keyv/redis's own `createKeyv` does.
+    keyv.namespace = undefined;
+    const cache = createCache({ stores: [keyv], ttl: settings.ttlMs, refreshThreshold: settings.refreshMs });
+    const stem = keyStem(settings);
+    return { get: (id) => cache.wrap(`${stem}:${id}`, () => load(id)), close: () => cache.disconnect() };
+  },
+} satisfies Contender<PlainCache>;

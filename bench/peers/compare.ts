@@ -1,0 +1,87 @@
+import { Redis } from 'ioredis';
+import { FOREWARM } from '../../scripts/load/entrants.js';
+import { startCluster } from '../../scripts/redis-topologies.js';
+import { redisCpuUs } from '../cpu.js';
+import { INLINE_PER } from '../entrants.js';
+import { type FilledReader, IN_FLIGHT, KEYS } from '../hits.js';
+import type { BenchOptions, Figures } from '../rounds.js';
+import { BARE_GET, FIELD, installLibraries, LIBRARIES } from './field.js';
+import { ENTRIES, EQUAL_PREFIX, OWN_PREFIX, weigh } from './memory.js';
+import { printResults, type Result } from './results.js';
+import { race } from './speed.js';
+import { printTargets, type Target } from './targets.js';
+
+const SAMPLE_MS = 300;
+const SINGLY_MS = 200;
+const BUSY = `Hits/s, ${IN_FLIGHT} in flight`;
+const SINGLY = 'Hits/s, one at a time';
+const CPU = 'Redis CPU per hit, µs';
+
+type Section = (options: BenchOptions, redis: Redis) => Promise<Target[]>;
+
+/** Forewarm on its defaults, beside the libraries and recipes that could take its place. */
+export async function peers(options: BenchOptions): Promise<void> {
+  console.log(`With ${installLibraries()}.`);
+  console.log(
+    `Hits are over ${KEYS} keys, with no in-memory tier. Rounds: ${options.rounds}. ` +
+      'Each cell is their median, with their range where they differ.\n',
+  );
+  const redis = new Redis(options.redisUrl);
+  try {
+    const targets: Target[] = [];
+    for (const section of [small, large, cluster, memory]) targets.push(...(await section(options, redis)));
+    printTargets(targets);
+  } finally {
+    redis.disconnect();
+  }
+}
+
+async function busy({ sample }: FilledReader): Promise<Figures> {
+  return { [BUSY]: (await sample(IN_FLIGHT, SAMPLE_MS)).perSecond };
+}
+
+function beatLibraries(work: string, results: Result[], atLeast: number): Target {
+  return { work, results, label: BUSY, rivals: LIBRARIES, ratio: { atLeast } };
+}
+
+const small: Section = async (options, redis) => {
+  const results = await race([...FIELD, BARE_GET], '200 B', options, async ({ sample }) => {
+    const before = await redisCpuUs(redis);
+    const { hits, perSecond } = await sample(IN_FLIGHT, SAMPLE_MS);
+    const cpuUs = (await redisCpuUs(redis)) - before;
+    return { [BUSY]: perSecond, [CPU]: cpuUs / hits, [SINGLY]: (await sample(1, SINGLY_MS)).perSecond };
+  });
+  printResults('Values of 200 B', results);
+  return [
+    beatLibraries('Hits/s, 200 B', results, 4),
+    { work: SINGLY, results, label: SINGLY, rivals: [BARE_GET], ratio: { atLeast: 0.9 } },
+    { work: CPU, results, label: CPU, rivals: [INLINE_PER], ratio: { atMost: 0.25 } },
+  ];
+};
+
+const large: Section = async (options) => {
+  const results = await race(FIELD, '11 KB', options, busy);
+  printResults('Values of 11 KB', results);
+  return [beatLibraries('Hits/s, 11 KB', results, 2)];
+};
+
+const cluster: Section = async (options) => {
+  const { url, stop } = await startCluster();
+  const results = await race([FOREWARM, ...LIBRARIES], '200 B', { ...options, redisUrl: url }, busy).finally(
+    stop,
+  );
+  printResults('Values of 200 B on a Cluster of three shards', results);
+  return [beatLibraries('Hits/s, Cluster', results, 1.5)];
+};
+
+const memory: Section = async ({ redisUrl }, redis) => {
+  const results = await weigh(FIELD, redisUrl, redis);
+  printResults(`Redis memory per entry, over ${ENTRIES} entries of 200 B, in one round`, results);
+  return [OWN_PREFIX, EQUAL_PREFIX].map((label) => ({
+    work: label,
+    results,
+    label,
+    rivals: LIBRARIES,
+    ratio: { atMost: 1 },
+  }));
+};

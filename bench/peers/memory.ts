@@ -1,0 +1,34 @@
+import type { Redis } from 'ioredis';
+import { coldSettings } from '../../scripts/load/private-redis.js';
+import { flush } from '../flush.js';
+import { LONG_TTL_MS, startFilled } from '../hits.js';
+import type { Figures } from '../rounds.js';
+import type { Peer } from './field.js';
+import type { Result } from './results.js';
+
+export const ENTRIES = 10_000;
+export const OWN_PREFIX = 'Bytes, default prefix';
+export const EQUAL_PREFIX = 'Bytes, equal prefix';
+
+/** Redis memory per 200 B entry, keys and bookkeeping included. It hardly varies, so one round does. */
+export async function weigh(peers: Peer[], redisUrl: string, redis: Redis): Promise<Result[]> {
+  const settings = coldSettings(redisUrl, LONG_TTL_MS);
+  const results: Result[] = [];
+  await flush(redis);
+  for (const peer of peers) {
+    console.error(`Memory: ${peer.name}`);
+    const figures: Figures = {};
+    for (const [label, prefix] of Object.entries({ [OWN_PREFIX]: '', [EQUAL_PREFIX]: settings.prefix })) {
+      const reader = await startFilled(
+        peer,
+        { ...settings, prefix, client: peer.clients?.[0] },
+        '200 B',
+        ENTRIES,
+      );
+      await reader.stop();
+      figures[label] = (await flush(redis)) / ENTRIES;
+    }
+    results.push({ name: peer.name, peer: peer.name, figures: [figures] });
+  }
+  return results;
+}

@@ -1,0 +1,34 @@
+import pMap from 'p-map';
+import { coldSettings } from '../../scripts/load/private-redis.js';
+import { type FilledReader, IN_FLIGHT, KEYS, LONG_TTL_MS, startFilled } from '../hits.js';
+import { type BenchOptions, type Figures, measureInRounds } from '../rounds.js';
+import type { Size } from '../values.js';
+import type { Peer } from './field.js';
+import type { Result } from './results.js';
+
+const WARM_UP_MS = 300;
+
+/** Measures each peer on each of its clients, every pair in a process of its own. */
+export async function race(
+  peers: Peer[],
+  size: Size,
+  { redisUrl, rounds }: BenchOptions,
+  measure: (reader: FilledReader) => Promise<Figures>,
+): Promise<Result[]> {
+  async function prepare(peer: Peer) {
+    // A peer's clients read the same entries, which keeps Redis small.
+    const settings = coldSettings(redisUrl, LONG_TTL_MS);
+    const readers = [];
+    for (const client of peer.clients ?? [undefined]) {
+      const name = client ? `${peer.name}, ${client}` : peer.name;
+      const reader = await startFilled({ ...peer, name }, { ...settings, client }, size, KEYS);
+      await reader.sample(IN_FLIGHT, WARM_UP_MS);
+      readers.push({ ...reader, peer: peer.name });
+    }
+    return readers;
+  }
+  const readers = (await pMap(peers, prepare, { concurrency: 2 })).flat();
+  const samples = await measureInRounds(readers, rounds, measure);
+  await Promise.all(readers.map((reader) => reader.stop()));
+  return [...samples].map(([{ name, peer }, figures]) => ({ name, peer, figures }));
+}
