@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { coldSettings } from '../../scripts/load/private-redis.js';
 import { flush } from '../flush.js';
@@ -9,6 +10,7 @@ import type { Result } from './results.js';
 export const ENTRIES = 10_000;
 export const OWN_PREFIX = 'Bytes, default prefix';
 export const EQUAL_PREFIX = 'Bytes, equal prefix';
+const SETTLE_MS = 2000;
 
 /** Redis memory per 200 B entry, keys and bookkeeping included. It hardly varies, so one round does. */
 export async function weigh(peers: Peer[], redisUrl: string, redis: Redis): Promise<Result[]> {
@@ -26,9 +28,17 @@ export async function weigh(peers: Peer[], redisUrl: string, redis: Redis): Prom
         ENTRIES,
       );
       await reader.stop();
+      if (peer.hasWorkers) await settle(redis);
       figures[label] = (await flush(redis)) / ENTRIES;
     }
     results.push({ name: peer.name, peer: peer.name, figures: [figures] });
   }
   return results;
+}
+
+/** A load's state outlives it by a moment, and is no part of what an entry costs to keep. */
+async function settle(redis: Redis): Promise<void> {
+  await sleep(SETTLE_MS);
+  // Redis frees an expired key when a scan meets it.
+  await redis.scanStream({ count: 1000 }).toArray();
 }
