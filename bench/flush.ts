@@ -9,6 +9,6 @@ export async function flush(redis: Redis): Promise<number> {
 }
 
 /** Less the clients' buffers, which come and go by themselves. */
-async function usedBytes(redis: Redis): Promise<number> {
+export async function usedBytes(redis: Redis): Promise<number> {
   return (await redisInfo(redis, 'used_memory')) - (await redisInfo(redis, 'mem_clients_normal'));
 }

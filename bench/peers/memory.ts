@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { coldSettings } from '../../scripts/load/private-redis.js';
-import { flush } from '../flush.js';
+import { isEntryKey } from '../../src/store/names.js';
+import { flush, usedBytes } from '../flush.js';
 import { LONG_TTL_MS, startFilled } from '../hits.js';
 import type { Figures } from '../rounds.js';
 import type { Peer } from './field.js';
@@ -10,6 +11,7 @@ import type { Result } from './results.js';
 export const ENTRIES = 10_000;
 export const OWN_PREFIX = 'Bytes, default prefix';
 export const EQUAL_PREFIX = 'Bytes, equal prefix';
+const BOOKKEEPING = 'Bookkeeping in that, KB in all';
 const SETTLE_MS = 2000;
 
 /** Redis memory per 200 B entry, keys and bookkeeping included. It hardly varies, so one round does. */
@@ -29,7 +31,9 @@ export async function weigh(peers: Peer[], redisUrl: string, redis: Redis): Prom
       );
       await reader.stop();
       if (peer.hasWorkers) await settle(redis);
-      figures[label] = (await flush(redis)) / ENTRIES;
+      const bookkeeping = peer.hasWorkers ? await dropBookkeeping(redis) : 0;
+      figures[label] = (bookkeeping + (await flush(redis))) / ENTRIES;
+      if (label === EQUAL_PREFIX) figures[BOOKKEEPING] = bookkeeping / 1000;
     }
     results.push({ name: peer.name, peer: peer.name, figures: [figures] });
   }
@@ -41,4 +45,12 @@ async function settle(redis: Redis): Promise<void> {
   await sleep(SETTLE_MS);
   // Redis frees an expired key when a scan meets it.
   await redis.scanStream({ count: 1000 }).toArray();
+}
+
+/** Deletes Forewarm's queues and statistics, which do not grow with the entries, and gives the bytes freed. */
+async function dropBookkeeping(redis: Redis): Promise<number> {
+  const others = (await redis.keys('*')).filter((key) => !isEntryKey(key));
+  const before = await usedBytes(redis);
+  await redis.del(others);
+  return before - (await usedBytes(redis));
 }
