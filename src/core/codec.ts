@@ -8,7 +8,7 @@ import { type Survey, survey, Unstorable } from './storable.js';
  * records point into that table. Entries with equal tables share one compiled reader, so small values
  * decode as fast as with structures agreed in advance, and still each entry stands alone.
  *
- * The length STRUCTURED_CLONE marks a body in V8's format, for the rare values that MessagePack alters.
+ * The length STRUCTURED_CLONE marks a body in V8's format, for the rare values that do not suit MessagePack.
  */
 const STRUCTURED_CLONE = 0xffff;
 const NO_TABLE = new Uint8Array();
@@ -84,7 +84,11 @@ export class Decoder {
     if (!holds(source, start, length, this.last.table)) {
       this.last = knownShapes.memo(source.toString('utf8', start, start + length));
     }
-    return this.last.unpackr.unpack(source, { start: start + length, end: source.length });
+    const { buffer, byteOffset } = source;
+    return this.last.unpackr.unpack(viewOf(buffer), {
+      start: byteOffset + start + length,
+      end: byteOffset + source.length,
+    });
   }
 }
 
@@ -94,4 +98,16 @@ function holds(source: Buffer, start: number, length: number, table: Uint8Array)
     if (source[start + index] !== table[index]) return false;
   }
   return true;
+}
+
+const LARGEST_KEPT_VIEW = 256 * 1024;
+let lastView: Buffer = Buffer.alloc(0);
+let lastViewed: ArrayBufferLike | undefined;
+
+/** msgpackr makes a DataView for each Buffer that is new to it, and a batch of replies lies in one chunk. */
+function viewOf(memory: ArrayBufferLike): Buffer {
+  if (memory === lastViewed) return lastView;
+  const view = Buffer.from(memory);
+  if (view.length <= LARGEST_KEPT_VIEW) [lastViewed, lastView] = [memory, view];
+  return view;
 }

@@ -3,6 +3,8 @@ import { inspect, types } from 'node:util';
 export const MAX_DEPTH = 100;
 /** As many as msgpackr gives one-byte ids to. It defines further ones inline. */
 const MAX_SHAPES = 32;
+/** An object with more is a dictionary. Its shape is unlikely to recur, so compiling a reader for it is wasted. */
+const MAX_RECORD_FIELDS = 256;
 
 export class Unstorable extends Error {
   readonly path: string[] = [];
@@ -17,7 +19,7 @@ export class Unstorable extends Error {
 const AWKWARD_FIELD = /[\0\x01]|^(?:__proto__|__keys__|constructor|toJSON|hasOwnProperty|)$/;
 
 export interface Survey {
-  /** It holds something that MessagePack would alter, such as -0, a lone surrogate or a hole. */
+  /** It holds something that MessagePack would alter, such as -0, a lone surrogate or a hole; or a dictionary. */
   readonly awkward: boolean;
   /** The field names of its first distinct object shapes. */
   readonly shapes: readonly (readonly string[])[];
@@ -124,7 +126,9 @@ class Walk implements Survey {
   private fields(value: object): void {
     const fields = Object.keys(value);
     if (!this.shapes.some((shape) => isSame(shape, fields))) {
-      if (fields.some((field) => AWKWARD_FIELD.test(field) || !field.isWellFormed())) this.awkward = true;
+      if (fields.length > MAX_RECORD_FIELDS) this.awkward = true;
+      else if (fields.some((field) => AWKWARD_FIELD.test(field) || !field.isWellFormed()))
+        this.awkward = true;
       if (this.shapes.length < MAX_SHAPES) this.shapes.push(fields);
     }
     for (const field of fields) this.child((value as Record<string, unknown>)[field], field);

@@ -21,6 +21,8 @@ export interface Services {
 export interface Binding extends Services {
   readonly definition: Definition;
   readonly entryKeyOf: (name: string) => string;
+  /** About the size of its largest recent entry. It falls by a byte with each smaller one. */
+  entryBytes: number;
   readonly counters: Counters;
   readonly traffic: Traffic;
   readonly fallback:

@@ -12,6 +12,8 @@ import { notWaiting } from './diagnosis.js';
 import type { LocalCopy } from './local-copy.js';
 import type { Waiting } from './waiting.js';
 
+const SMALL_ENTRY_BYTES = 1024;
+
 /** One key's read, from the request to its result. */
 export class Read implements EntryRequest, Waiting {
   readonly binding: Binding;
@@ -21,11 +23,11 @@ export class Read implements EntryRequest, Waiting {
   readonly call: Call;
   private readonly index: number;
   private readonly input: unknown;
-  private copy: LocalCopy | undefined;
+  private copy: LocalCopy | undefined = undefined;
   readonly traceContext: unknown;
-  waitingSince: number | undefined;
+  waitingSince: number | undefined = undefined;
   settled = false;
-  unreadable: unknown;
+  unreadable: unknown = undefined;
 
   constructor(binding: Binding, input: unknown, call: Call, index: number) {
     const { naming } = binding.definition;
@@ -45,6 +47,10 @@ export class Read implements EntryRequest, Waiting {
 
   get urgency(): 'waiting' {
     return 'waiting';
+  }
+
+  get small(): boolean {
+    return this.binding.entryBytes < SMALL_ENTRY_BYTES;
   }
 
   get wait(): number {
@@ -74,6 +80,8 @@ export class Read implements EntryRequest, Waiting {
   }
 
   receive(raw: Buffer | null, timing: ReadTiming): void {
+    const { binding } = this;
+    if (raw !== null) binding.entryBytes = Math.max(raw.length, binding.entryBytes - 1);
     if (this.take(raw, timing)) {
       this.call.arrived();
       return;

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { settlesWithin } from '../core/deadline.js';
 import { ForewarmError } from '../core/errors.js';
-import { type Definition, definitionOf, type Key } from '../core/key.js';
+import type { Key } from '../core/key.js';
 import { byPattern, render } from '../core/metrics.js';
 import { parseOptions } from '../core/options.js';
 import { Reporter } from '../core/reporter.js';
-import { type Handler, handlersOption, indexHandlers, type Loader } from '../load/handler.js';
+import { type Handler, handlersOption, indexHandlers } from '../load/handler.js';
 import { Producer } from '../queue/producer.js';
 import { Queues } from '../queue/queues.js';
 import { Boards } from '../store/boards.js';
@@ -17,17 +17,15 @@ import { EntryReads } from '../store/reads.js';
 import { type ConnectionOptions, connectionOptions } from '../store/settings.js';
 import { Statistics } from '../store/statistics.js';
 import { Asks, type Subject } from './asks.js';
-import type { Binding, Services } from './binding.js';
+import type { Services } from './binding.js';
+import { Bindings } from './bindings.js';
 import { BulkCall, SingleCall } from './call.js';
 import { diagnose } from './diagnosis.js';
-import { Fallback } from './fallback.js';
 import type { Reader, ReadOptions, WarmCounts, WarmOptions } from './interface.js';
-import { LocalShelf } from './local-shelf.js';
-import { LocalTier } from './local-tier.js';
 import { READER_METRICS } from './metrics.js';
 import { Read } from './read.js';
 import { abortable, callSettings } from './read-options.js';
-import { Traffic, TrafficMeter } from './traffic.js';
+import { TrafficMeter } from './traffic.js';
 import { Waiters } from './waiters.js';
 import { Warming } from './warm.js';
 import { Writes } from './writes.js';
@@ -54,19 +52,15 @@ export function createReader(options: ReaderOptions): Reader {
 }
 
 class RedisReader {
-  private readonly bindings = new WeakMap<Key, Binding>();
+  private readonly bindings: Bindings;
   private readonly connections: Connections;
   private readonly services: Services;
   private readonly writes: Writes;
-  private readonly localTier: LocalTier;
   private readonly meter: TrafficMeter;
-  private readonly fallbackHandlers: ReadonlyMap<string, Loader>;
-  /** By origin. */
-  private readonly fallbacks = new Map<string, Fallback>();
   private closing: Promise<void> | undefined;
 
   constructor(settings: z.output<typeof readerOptions>) {
-    this.fallbackHandlers = indexHandlers(settings.fallback);
+    const fallbackHandlers = indexHandlers(settings.fallback);
     const reporter = new Reporter(settings);
     const connections = new Connections(settings, reporter);
     const { names, cache, queue } = connections;
@@ -86,12 +80,20 @@ class RedisReader {
     this.services = { reads: new EntryReads(cache), asks, waiters, reporter };
     this.writes = new Writes(connections, asks);
     this.meter = new TrafficMeter(new Boards(queue, names), new Statistics(queue, names), reporter);
-    this.localTier = new LocalTier(settings.localMaxBytes);
+    const { localMaxBytes, redisTimeout } = settings;
+    this.bindings = new Bindings({
+      services: this.services,
+      names,
+      meter: this.meter,
+      fallbackHandlers,
+      localMaxBytes,
+      redisTimeout,
+    });
   }
 
   get(key: Key, params?: unknown, options?: ReadOptions): Promise<unknown> {
     if (options === undefined && !this.services.reporter.listening) {
-      const hit = this.bindings.get(key)?.local?.quickHit(params);
+      const hit = this.bindings.find(key)?.local?.quickHit(params);
       if (hit !== undefined) return hit;
     }
     return this.readOne(key, params, options, false);
@@ -123,7 +125,7 @@ class RedisReader {
   }
 
   async invalidateAll(key: Key): Promise<void> {
-    return this.writes.invalidateAll(this.bind(key).definition);
+    return this.writes.invalidateAll(this.bindings.of(key).definition);
   }
 
   async refresh(key: Key, params?: unknown): Promise<void> {
@@ -135,7 +137,7 @@ class RedisReader {
     source: Iterable<unknown> | AsyncIterable<unknown>,
     options?: WarmOptions,
   ): Promise<WarmCounts> {
-    return new Warming(this.bind(key), options).run(source);
+    return new Warming(this.bindings.of(key), options).run(source);
   }
 
   metrics(): Promise<string> {
@@ -154,7 +156,7 @@ class RedisReader {
     detailed: boolean,
   ): Promise<unknown> {
     const result = new Promise((resolve, reject) => {
-      const binding = this.bind(key);
+      const binding = this.bindings.of(key);
       const call = new SingleCall(callSettings(binding.definition, options, detailed), resolve, reject);
       new Read(binding, params, call, 0).start();
     });
@@ -168,7 +170,7 @@ class RedisReader {
     detailed: boolean,
   ): Promise<unknown> {
     const result = new Promise((resolve, reject) => {
-      const binding = this.bind(key);
+      const binding = this.bindings.of(key);
       if (!Array.isArray(paramsList)) {
         throw new ForewarmError(
           'INVALID_PARAMS',
@@ -193,7 +195,7 @@ class RedisReader {
   }
 
   private subject(key: Key, input: unknown): Subject {
-    const { definition, entryKeyOf } = this.bind(key);
+    const { definition, entryKeyOf } = this.bindings.of(key);
     const params = definition.naming.parse(input);
     const name = definition.naming.name(params);
     return {
@@ -205,44 +207,9 @@ class RedisReader {
     };
   }
 
-  private bind(key: Key): Binding {
-    if (this.closing) throw closedError();
-    let binding = this.bindings.get(key);
-    if (binding === undefined) {
-      const definition = definitionOf(key);
-      const { services, localTier, connections } = this;
-      const traffic = new Traffic(definition, this.meter);
-      const counters = services.reporter.countersOf(definition);
-      const local =
-        definition.policy.local > 0
-          ? new LocalShelf(definition, localTier, services.reads, traffic, counters)
-          : undefined;
-      binding = {
-        ...services,
-        definition,
-        entryKeyOf: connections.names.entries(definition),
-        counters,
-        traffic,
-        fallback: this.fallbackOf(definition),
-        local,
-      };
-      this.bindings.set(key, binding);
-    }
-    return binding;
-  }
-
-  private fallbackOf({ id, origin }: Definition): Binding['fallback'] {
-    const handler = this.fallbackHandlers.get(id);
-    if (handler === undefined) return undefined;
-    const loads = this.fallbacks.get(origin.name) ?? new Fallback(origin, this.services.reporter);
-    this.fallbacks.set(origin.name, loads);
-    return { handler, loads, spareMs: this.connections.cache.timeout };
-  }
-
   private async disconnect(): Promise<void> {
-    for (const fallback of this.fallbacks.values()) fallback.close(closedError());
+    this.bindings.close();
     this.services.waiters.close(closedError());
-    this.localTier.close();
     // A short-lived process may close straight after an invalidation, or a read that asked for a refresh.
     const pending = Promise.all([this.services.asks.flushed(), this.writes.flushed(), this.meter.close()]);
     await settlesWithin(pending, this.connections.cache.timeout);

@@ -5,6 +5,7 @@ import { isCluster, shardOf } from './client.js';
 import { RedisClock } from './clock.js';
 import { ClusterReads, type Fetched } from './cluster-reads.js';
 import type { Link } from './link.js';
+import { Mget } from './mget.js';
 
 /** When a batch of reads happened. */
 export interface ReadTiming {
@@ -18,12 +19,14 @@ export interface ReadTiming {
 
 export interface EntryRequest {
   readonly entryKey: string;
+  /** Set where its entry is known to be so small that sending it twice costs less than noticing the repeat. */
+  readonly small?: boolean;
   receive(raw: Buffer | null, timing: ReadTiming): void;
   fail(error: ForewarmError): void;
 }
 
 // Small enough that Redis works on one batch while this process decodes another.
-const KEYS_PER_BATCH = 64;
+const KEYS_PER_BATCH = 96;
 
 class Batch {
   readonly begunAt = performance.now();
@@ -41,7 +44,6 @@ export class EntryReads {
   /** By shard. */
   private readonly open = new Map<string, Batch>();
   private scheduled = false;
-  private inFlight = 0;
   private readonly clock = new RedisClock();
   private readonly link: Link;
   private readonly cluster: ClusterReads | undefined;
@@ -55,10 +57,11 @@ export class EntryReads {
     const { entryKey } = request;
     const shard = this.cluster ? shardOf(this.link.client, entryKey) : '';
     const batch = this.open.get(shard) ?? this.begin(shard);
-    let position = batch.positions.get(entryKey);
+    const shared = !request.small || this.cluster !== undefined;
+    let position = shared ? batch.positions.get(entryKey) : undefined;
     if (position === undefined) {
       position = batch.keys.push(entryKey) - 1;
-      batch.positions.set(entryKey, position);
+      if (shared) batch.positions.set(entryKey, position);
     }
     batch.requests.push(request);
     batch.answers.push(position);
@@ -68,9 +71,8 @@ export class EntryReads {
   private begin(shard: string): Batch {
     if (!this.scheduled) {
       this.scheduled = true;
-      // Alone, a read leaves at once. Under load it waits out this turn of the event loop, for company.
-      if (this.inFlight === 0) process.nextTick(this.flush);
-      else setImmediate(this.flush);
+      // Not `nextTick`: a server's requests arrive in separate callbacks of one turn, and can share a batch.
+      setImmediate(this.flush);
     }
     const batch = new Batch();
     this.open.set(shard, batch);
@@ -82,21 +84,22 @@ export class EntryReads {
     for (const [shard, batch] of this.open) this.send(shard, batch);
   };
 
-  private send(shard: string, { keys, begunAt, requests, answers }: Batch): void {
+  private send(shard: string, { keys, positions, begunAt, requests, answers }: Batch): void {
     this.open.delete(shard);
-    this.inFlight++;
+    positions.clear();
     const fetching =
       this.cluster?.fetch(shard, keys) ?? this.link.run((client) => this.fetch(client as Redis, keys));
     fetching.then(
       ({ replies, offset }) => {
-        this.inFlight--;
         const timing = { begunAt, now: performance.now() + offset, offset };
         for (let index = 0; index < requests.length; index++) {
           (requests[index] as EntryRequest).receive(replies[answers[index] as number] ?? null, timing);
         }
+        // After a burst V8 may allocate ioredis's records straight in the old generation. Dead or not, they
+        // would keep every read, reply and value alive through these lists, which halves the hit rate.
+        requests.length = replies.length = 0;
       },
       (error) => {
-        this.inFlight--;
         for (const request of requests) request.fail(error);
       },
     );
@@ -105,7 +108,7 @@ export class EntryReads {
   // MGET even for one key: it answers nil for a key of another type, where GET fails.
   private async fetch(server: Redis, keys: string[]): Promise<Fetched> {
     const syncing = this.clock.sync(server, performance.now());
-    const reading = server.mgetBuffer(keys);
+    const reading = server.sendCommand(new Mget(keys)) as Promise<(Buffer | null)[]>;
     if (syncing !== undefined) await Promise.all([reading, syncing]);
     return { replies: await reading, offset: this.clock.offset };
   }

@@ -1,0 +1,88 @@
+import { type Definition, definitionOf, type Key } from '../core/key.js';
+import type { Loader } from '../load/handler.js';
+import { closedError } from '../store/link.js';
+import type { Names } from '../store/names.js';
+import type { Binding, Services } from './binding.js';
+import { Fallback } from './fallback.js';
+import { LocalShelf } from './local-shelf.js';
+import { LocalTier } from './local-tier.js';
+import { Traffic, type TrafficMeter } from './traffic.js';
+
+export interface BindingsOptions {
+  readonly services: Services;
+  readonly names: Names;
+  readonly meter: TrafficMeter;
+  readonly fallbackHandlers: ReadonlyMap<string, Loader>;
+  readonly localMaxBytes: number;
+  readonly redisTimeout: number;
+}
+
+/** What a reader keeps for each key definition, made on first use. */
+export class Bindings {
+  private readonly known = new WeakMap<Key, Binding>();
+  /** Runs of reads of one key definition are common, and a comparison is cheaper than a lookup. */
+  private last: Binding | undefined = undefined;
+  private closed = false;
+  private readonly localTier: LocalTier;
+  /** By origin. */
+  private readonly fallbacks = new Map<string, Fallback>();
+  private readonly options: BindingsOptions;
+
+  constructor(options: BindingsOptions) {
+    this.options = options;
+    this.localTier = new LocalTier(options.localMaxBytes);
+  }
+
+  /** Undefined before its first use. Never throws. */
+  find(key: Key): Binding | undefined {
+    const { last } = this;
+    if (last !== undefined && last.definition === key) return last;
+    this.last = this.known.get(key);
+    return this.last;
+  }
+
+  of(key: Key): Binding {
+    if (this.closed) throw closedError();
+    return this.find(key) ?? this.create(definitionOf(key));
+  }
+
+  close(): void {
+    this.closed = true;
+    this.localTier.close();
+    for (const fallback of this.fallbacks.values()) fallback.close(closedError());
+  }
+
+  private create(definition: Definition): Binding {
+    const { services, names, meter } = this.options;
+    const { reads, asks, waiters, reporter } = services;
+    const traffic = new Traffic(definition, meter);
+    const counters = reporter.countersOf(definition);
+    const binding: Binding = {
+      reads,
+      asks,
+      waiters,
+      reporter,
+      definition,
+      entryKeyOf: names.entries(definition),
+      entryBytes: 2048,
+      counters,
+      traffic,
+      fallback: this.fallbackOf(definition),
+      local:
+        definition.policy.local > 0
+          ? new LocalShelf(definition, this.localTier, reads, traffic, counters)
+          : undefined,
+    };
+    this.known.set(definition, binding);
+    return binding;
+  }
+
+  private fallbackOf({ id, origin }: Definition): Binding['fallback'] {
+    const { fallbackHandlers, services, redisTimeout } = this.options;
+    const handler = fallbackHandlers.get(id);
+    if (handler === undefined) return undefined;
+    const loads = this.fallbacks.get(origin.name) ?? new Fallback(origin, services.reporter);
+    this.fallbacks.set(origin.name, loads);
+    return { handler, loads, spareMs: redisTimeout };
+  }
+}
