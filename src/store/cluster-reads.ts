@@ -3,6 +3,7 @@ import type { Redis } from 'ioredis';
 import { BatchedScript } from './batched-script.js';
 import { serverOf } from './client.js';
 import { RedisClock } from './clock.js';
+import { pipelinedGets } from './get-commands.js';
 import { type Link, unavailable } from './link.js';
 
 const PROBE_EVERY_MS = 100;
@@ -56,11 +57,8 @@ export class ClusterReads {
     const clock = this.clocks.get(server) ?? new RedisClock();
     this.clocks.set(server, clock);
     const syncing = clock.sync(server, performance.now());
-    const pipeline = server.pipeline();
-    for (const key of keys) pipeline.getBuffer(key);
-    const [results] = await Promise.all([pipeline.exec(), syncing]).catch(() => []);
-    if (!results || results.some(([error]) => error)) return undefined;
-    return { replies: results.map(([, reply]) => reply as Buffer | null), offset: clock.offset };
+    const [replies] = await Promise.all([pipelinedGets(server, keys), syncing]).catch(() => []);
+    return replies && { replies, offset: clock.offset };
   }
 
   /** The slow way, which follows redirects and failovers. */

@@ -4,8 +4,8 @@ import type { ForewarmError } from '../core/errors.js';
 import { isCluster, shardOf } from './client.js';
 import { RedisClock } from './clock.js';
 import { ClusterReads, type Fetched } from './cluster-reads.js';
+import { mget } from './get-commands.js';
 import type { Link } from './link.js';
-import { Mget } from './mget.js';
 
 /** When a batch of reads happened. */
 export interface ReadTiming {
@@ -26,7 +26,9 @@ export interface EntryRequest {
 }
 
 // Small enough that Redis works on one batch while this process decodes another.
-const KEYS_PER_BATCH = 96;
+const KEYS_PER_BATCH = 128;
+/** Once reads have overlapped, this many lone ones must follow before they are taken to come one at a time. */
+const CROWDED_FOR_BATCHES = 256;
 
 class Batch {
   readonly begunAt = performance.now();
@@ -44,6 +46,8 @@ export class EntryReads {
   /** By shard. */
   private readonly open = new Map<string, Batch>();
   private scheduled = false;
+  private inFlight = 0;
+  private crowdedFor = 0;
   private readonly clock = new RedisClock();
   private readonly link: Link;
   private readonly cluster: ClusterReads | undefined;
@@ -57,7 +61,7 @@ export class EntryReads {
     const { entryKey } = request;
     const shard = this.cluster ? shardOf(this.link.client, entryKey) : '';
     const batch = this.open.get(shard) ?? this.begin(shard);
-    const shared = !request.small || this.cluster !== undefined;
+    const shared = !request.small;
     let position = shared ? batch.positions.get(entryKey) : undefined;
     if (position === undefined) {
       position = batch.keys.push(entryKey) - 1;
@@ -71,8 +75,11 @@ export class EntryReads {
   private begin(shard: string): Batch {
     if (!this.scheduled) {
       this.scheduled = true;
-      // Not `nextTick`: a server's requests arrive in separate callbacks of one turn, and can share a batch.
-      setImmediate(this.flush);
+      // A server's requests arrive in separate callbacks of one turn, and are worth waiting that turn out for.
+      // Reads that come one after another have no company to wait for.
+      if (this.inFlight > 0) this.crowdedFor = CROWDED_FOR_BATCHES;
+      if (this.crowdedFor > 0) setImmediate(this.flush);
+      else process.nextTick(this.flush);
     }
     const batch = new Batch();
     this.open.set(shard, batch);
@@ -87,10 +94,13 @@ export class EntryReads {
   private send(shard: string, { keys, positions, begunAt, requests, answers }: Batch): void {
     this.open.delete(shard);
     positions.clear();
+    this.inFlight++;
+    this.crowdedFor = requests.length > 1 ? CROWDED_FOR_BATCHES : Math.max(0, this.crowdedFor - 1);
     const fetching =
       this.cluster?.fetch(shard, keys) ?? this.link.run((client) => this.fetch(client as Redis, keys));
     fetching.then(
       ({ replies, offset }) => {
+        this.inFlight--;
         const timing = { begunAt, now: performance.now() + offset, offset };
         for (let index = 0; index < requests.length; index++) {
           (requests[index] as EntryRequest).receive(replies[answers[index] as number] ?? null, timing);
@@ -100,15 +110,15 @@ export class EntryReads {
         requests.length = replies.length = 0;
       },
       (error) => {
+        this.inFlight--;
         for (const request of requests) request.fail(error);
       },
     );
   }
 
-  // MGET even for one key: it answers nil for a key of another type, where GET fails.
   private async fetch(server: Redis, keys: string[]): Promise<Fetched> {
     const syncing = this.clock.sync(server, performance.now());
-    const reading = server.sendCommand(new Mget(keys)) as Promise<(Buffer | null)[]>;
+    const reading = mget(server, keys);
     if (syncing !== undefined) await Promise.all([reading, syncing]);
     return { replies: await reading, offset: this.clock.offset };
   }
