@@ -21,7 +21,7 @@ export interface Services {
 export interface Binding extends Services {
   readonly definition: Definition;
   readonly entryKeyOf: (name: string) => string;
-  /** About the size of its largest recent entry. It falls by a byte with each smaller one. */
+  /** About the size of its largest recent entries. */
   entryBytes: number;
   readonly counters: Counters;
   readonly traffic: Traffic;

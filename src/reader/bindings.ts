@@ -64,7 +64,7 @@ export class Bindings {
       reporter,
       definition,
       entryKeyOf: names.entries(definition),
-      entryBytes: 2048,
+      entryBytes: 1024,
       counters,
       traffic,
       fallback: this.fallbackOf(definition),

@@ -12,8 +12,6 @@ import { notWaiting } from './diagnosis.js';
 import type { LocalCopy } from './local-copy.js';
 import type { Waiting } from './waiting.js';
 
-const SMALL_ENTRY_BYTES = 1024;
-
 /** One key's read, from the request to its result. */
 export class Read implements EntryRequest, Waiting {
   readonly binding: Binding;
@@ -49,8 +47,8 @@ export class Read implements EntryRequest, Waiting {
     return 'waiting';
   }
 
-  get small(): boolean {
-    return this.binding.entryBytes < SMALL_ENTRY_BYTES;
+  get bytes(): number {
+    return this.binding.entryBytes;
   }
 
   get wait(): number {
@@ -81,7 +79,7 @@ export class Read implements EntryRequest, Waiting {
 
   receive(raw: Buffer | null, timing: ReadTiming): void {
     const { binding } = this;
-    if (raw !== null) binding.entryBytes = Math.max(raw.length, binding.entryBytes - 1);
+    if (raw !== null) binding.entryBytes = Math.max(raw.length, (binding.entryBytes * 63) >> 6);
     if (this.take(raw, timing)) {
       this.call.arrived();
       return;

@@ -19,20 +19,25 @@ export interface ReadTiming {
 
 export interface EntryRequest {
   readonly entryKey: string;
-  /** Set where its entry is known to be so small that sending it twice costs less than noticing the repeat. */
-  readonly small?: boolean;
+  /** A guess at the size of its entry. */
+  readonly bytes?: number;
   receive(raw: Buffer | null, timing: ReadTiming): void;
   fail(error: ForewarmError): void;
 }
 
 // Small enough that Redis works on one batch while this process decodes another.
 const KEYS_PER_BATCH = 128;
+/** A batch is decoded before its callers run. With many large values alive at once, V8 would tenure them all. */
+const BYTES_PER_BATCH = 128 * 1024;
+/** An entry below this costs less to send twice than to notice as a repeat. */
+const SMALL_BYTES = 1024;
 /** Once reads have overlapped, this many lone ones must follow before they are taken to come one at a time. */
 const CROWDED_FOR_BATCHES = 256;
 
 class Batch {
   readonly begunAt = performance.now();
   readonly keys: string[] = [];
+  bytes = 0;
   readonly positions = new Map<string, number>();
   readonly requests: EntryRequest[] = [];
   readonly answers: number[] = [];
@@ -58,14 +63,18 @@ export class EntryReads {
   }
 
   add(request: EntryRequest): void {
-    const { entryKey } = request;
+    const { entryKey, bytes = SMALL_BYTES } = request;
     const shard = this.cluster ? shardOf(this.link.client, entryKey) : '';
-    const batch = this.open.get(shard) ?? this.begin(shard);
-    const shared = !request.small;
-    let position = shared ? batch.positions.get(entryKey) : undefined;
+    let batch = this.open.get(shard) ?? this.begin(shard);
+    let position = bytes < SMALL_BYTES ? undefined : batch.positions.get(entryKey);
     if (position === undefined) {
+      if (batch.bytes >= BYTES_PER_BATCH) {
+        this.send(shard, batch);
+        batch = this.begin(shard);
+      }
       position = batch.keys.push(entryKey) - 1;
-      if (shared) batch.positions.set(entryKey, position);
+      batch.bytes += bytes;
+      if (bytes >= SMALL_BYTES) batch.positions.set(entryKey, position);
     }
     batch.requests.push(request);
     batch.answers.push(position);
