@@ -28,7 +28,11 @@ export async function race(
     return readers;
   }
   const readers = (await pMap(peers, prepare, { concurrency: 2 })).flat();
-  const samples = await measureInRounds(readers, rounds, measure);
+  const samples = await measureInRounds(readers, rounds, async (reader) => {
+    // Each has been idle while the others ran, and V8 shrinks an idle heap.
+    await reader.sample(IN_FLIGHT, WARM_UP_MS);
+    return measure(reader);
+  });
   await Promise.all(readers.map((reader) => reader.stop()));
   return [...samples].map(([{ name, peer }, figures]) => ({ name, peer, figures }));
 }
