@@ -8,7 +8,6 @@ import { leases } from '../support/leases.js';
 import { onlyQueue, untilUnfinished } from '../support/queues.js';
 
 const film = defineKey('film:{id}', { ttl: '10m', wait: '20s' });
-const backoff = { min: '1ms', max: '1ms' } as const;
 
 const throwing = (thrown: unknown) => () => {
   throw thrown;
@@ -36,7 +35,8 @@ test.for(Object.entries(misbehaviours))(
     let broken = true;
     const handler = defineHandler(film, {
       timeout: '200ms',
-      backoff,
+      // A reader may ask twice. Without a backoff, the second job's lease would pass for the first one's.
+      backoff: { min: '1m' },
       load: ({ id }) => (broken ? misbehave() : id),
     });
     await rig.worker([handler], { concurrency: 1 });
@@ -48,14 +48,15 @@ test.for(Object.entries(misbehaviours))(
 
     broken = false;
     expect(await reader.get(film, { id: 'b' })).toBe('b');
-    await expect.poll(() => reader.get(film, { id: 'a' }), { timeout: 10_000 }).toBe('a');
+    await reader.refresh(film, { id: 'a' });
+    expect(await reader.get(film, { id: 'a' })).toBe('a');
   },
 );
 
 test.for(['resolve', 'reject'] as const)(
   'a late %s after the timeout changes nothing',
   async (settle, { rig }) => {
-    const { handler, loads } = heldHandler(film, { timeout: '100ms', backoff });
+    const { handler, loads } = heldHandler(film, { timeout: '100ms', backoff: { max: '1ms' } });
     const impatient = await rig.worker([handler]);
     const reader = rig.reader();
     await failureOf(reader.get(film, { id: 'a' }));
