@@ -8,6 +8,8 @@ import type { PatternReport } from './patterns.js';
 export const MANY_MISSED_KEYS = 200;
 /** Fewer of anything is chance. */
 const LEAST_EVIDENCE = 3;
+/** A key that is served for longer cannot run out three times in ten minutes: its misses have another cause. */
+const LONGEST_RECURRING_MS = 300_000;
 const BEHIND_MS = 10_000;
 
 export function* judgeQueue({ paused, waiting, oldestMs }: QueueState): Generator<Verdict> {
@@ -49,7 +51,8 @@ export function* judgePattern(report: PatternReport, missed: readonly Ranked[]):
   // A crowd at one cold start makes many misses but one load. Only repeated loads point to expiries.
   const [worst] = missed;
   const recurring = missed.length < MANY_MISSED_KEYS && totals.lateLoads >= LEAST_EVIDENCE * missed.length;
-  if (worst && worst.count > 1 && recurring && totals.waits > 0) {
+  const expires = policy.ttl + policy.stale <= LONGEST_RECURRING_MS;
+  if (worst && worst.count > 1 && recurring && expires && totals.waits > 0) {
     yield {
       level: 'advice',
       check: 'waits-at-expiry',

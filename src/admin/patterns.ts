@@ -7,7 +7,6 @@ export interface PatternReport extends KnownKey {
   /** How many live workers have a handler for it, on its origin. */
   readonly workers: number;
   readonly refreshAhead: boolean;
-  readonly scheduled: boolean;
   /** Across the fleet, over the last ten minutes. */
   readonly totals: Totals;
 }
@@ -37,13 +36,7 @@ export async function patternReports(operator: Operator): Promise<PatternReport[
         pattern === key.pattern && version === key.version && origin === key.origin,
     );
     const refreshAhead = own.some((handler) => handler.refreshAhead);
-    return {
-      ...key,
-      workers: own.length,
-      refreshAhead,
-      scheduled: own.some(({ schedule }) => schedule),
-      totals,
-    };
+    return { ...key, workers: own.length, refreshAhead, totals };
   });
   return (await Promise.all(reports)).sort((a, b) => b.totals.reads - a.totals.reads);
 }

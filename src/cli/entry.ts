@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { ForewarmError } from '../core/errors.js';
 import type { WorkerDefinition } from '../worker/definition.js';
@@ -8,7 +8,7 @@ const DEFAULT_ENTRIES = ['jobs/index.ts', 'jobs/index.js'];
 /** The worker definition that the user's entry file exports. `createWorker` checks its options. */
 export async function loadDefinition(entry: string | undefined): Promise<WorkerDefinition> {
   const candidates = entry === undefined ? DEFAULT_ENTRIES : [entry];
-  const file = candidates.find((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
+  const file = candidates.find((path) => existsSync(path) && statSync(path).isFile());
   if (file === undefined) {
     throw new ForewarmError(
       'INVALID_CONFIG',

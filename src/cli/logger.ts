@@ -1,10 +1,12 @@
 import { type Logger, pino } from 'pino';
 import { prettyFactory } from 'pino-pretty';
-import { print } from './output.js';
+import { print, printable } from './output.js';
 
 /** JSON lines, or readable ones on a terminal. */
 export function standardLogger(): Logger {
-  if (!process.stdout.isTTY) return pino();
+  // JSON leaves some controls as they are, and `kubectl logs` ends on a terminal too.
+  if (!process.stdout.isTTY)
+    return pino({ hooks: { streamWrite: (line) => `${printable(line.trimEnd())}\n` } });
   const prettify = prettyFactory({
     colorize: false,
     singleLine: true,

@@ -1,5 +1,6 @@
 import { pino } from 'pino';
 import { findKey } from '../admin/find-key.js';
+import { paramsFromJson } from '../admin/json-form.js';
 import { Operator } from '../admin/operator.js';
 import { definitionOf } from '../core/key.js';
 import type { KeyMatch } from '../core/key-text.js';
@@ -29,8 +30,10 @@ export async function withKeys(flags: OperatorFlags, action: Action): Promise<vo
   await operate(flags, await loadDefinition(flags.entry || undefined), action);
 }
 
-export function typedKey(operator: Operator, key: string, flags: KeyFlags): Promise<KeyMatch> {
-  return findKey(operator, { key, pattern: flags.pattern, version: flags.keyVersion, params: flags.params });
+/** Traces keys as they are typed. Bad flags throw here, and so once for a whole list of keys. */
+export function keyFinder(operator: Operator, flags: KeyFlags): (key: string) => Promise<KeyMatch> {
+  const params = flags.params === undefined ? undefined : paramsFromJson(flags.params);
+  return (key) => findKey(operator, { key, pattern: flags.pattern, version: flags.keyVersion, params });
 }
 
 async function operate(

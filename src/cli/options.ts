@@ -1,5 +1,4 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Params } from '../core/params.js';
 
 /** The values of `redisOptions`. A flag beats the environment, which beats the entry's definition. */
 export interface RedisFlags {
@@ -27,7 +26,7 @@ export interface OperatorFlags extends RedisFlags {
 }
 
 export interface KeyFlags extends OperatorFlags {
-  params?: Params;
+  params?: string;
   pattern?: string;
   keyVersion?: number;
 }
@@ -44,7 +43,7 @@ export function keyCommand(program: Command, name: string): Command {
     name,
     'the entry file that defines the keys (default: jobs/index.ts or .js)',
   )
-    .option('--params <json>', 'the params that the pattern does not name', parseParams)
+    .option('--params <json>', 'the params that the pattern does not name')
     .option('--pattern <pattern>', 'the pattern that is meant, where two fit')
     .option('--key-version <number>', 'the version that is meant (default: the highest)', parseCount);
 }
@@ -60,14 +59,4 @@ function operatorCommand(program: Command, name: string, aboutEntry: string): Co
 export function parseCount(text: string): number {
   if (/^[1-9]\d{0,9}$/.test(text)) return Number(text);
   throw new InvalidArgumentError('Give a whole number from 1 up.');
-}
-
-function parseParams(text: string): Params {
-  const refusal = new InvalidArgumentError('Give a JSON object, such as {"page":2}.');
-  if (!text.trimStart().startsWith('{')) throw refusal;
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw refusal;
-  }
 }

@@ -2,10 +2,10 @@ import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { z } from 'zod';
-import { fromJsonForm } from '../../src/admin/http/json-form.js';
+import { fromJsonForm } from '../../src/admin/json-form.js';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
-import { item, send, serve, startShop } from './shop.js';
+import { item, type Sent, send, serve, startShop } from './shop.js';
 
 test('reads, refreshes and invalidates the entries that readers see', async ({ rig }) => {
   const api = `${await serve(rig, (await startShop(rig)).worker)}api`;
@@ -72,10 +72,23 @@ test('each outcome has its status', async ({ rig }) => {
     ['invalidate', { key: 'item:a', tag: 'items' }, 400, 'INVALID_PARAMS'],
     ['refresh', { key: 'item:a', params: { x: { $type: 'Date', value: 'soon' } } }, 400, 'INVALID_PARAMS'],
     ['refresh', '{', 400, 'BAD_REQUEST'],
+    ['entry%zz', undefined, 400, 'BAD_REQUEST'],
     ['other', undefined, 404, 'NOT_FOUND'],
   ];
   for (const [path, body, ...expected] of cases) {
     const { status, json } = await send(`${api}/${path}`, { body });
     expect([status, json.error?.code ?? json.status], path).toEqual(expected);
   }
+});
+
+test('a wrong content type, method or version is named', async ({ rig }) => {
+  const api = `${await serve(rig, (await startShop(rig)).worker)}api`;
+  const message = async (path: string, sent?: Sent) =>
+    (await send(`${api}/${path}`, sent)).json.error.message;
+  for (const type of ['text/plain', 'application/x-www-form-urlencoded']) {
+    const sent = { body: { key: 'item:a' }, headers: { 'content-type': type } };
+    expect(await message('refresh', sent)).toContain('Content-Type: application/json');
+  }
+  expect(await message('refresh?key=item:a')).toBe('There is no route GET /api/refresh. basePath is /');
+  expect(await message('entry?key=item:a&version=')).toContain('version');
 });

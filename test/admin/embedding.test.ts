@@ -1,31 +1,61 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { buffer, json, text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
 import { createAdmin } from 'forewarm/admin';
 import { expect } from 'vitest';
 import { root } from '../../scripts/run.mjs';
+import { BODY_LIMIT } from '../../src/admin/http/failures.js';
 import { folderWith } from '../cli/project.js';
 import { test } from '../support/fixture.js';
+import type { Rig } from '../support/rig.js';
 import { send, startShop } from './shop.js';
 
-test("mounts under a base path in a program's own server", async ({ rig }) => {
+/** Mounts the routes in a server that runs `middleware` first, and gives their address. */
+async function mount(rig: Rig, middleware?: (request: IncomingMessage) => Promise<unknown>): Promise<string> {
   const admin = await createAdmin((await startShop(rig)).worker, { basePath: '/admin/cache/' });
   rig.onClose(admin.close);
-  const server = createServer(admin.handle).listen(0, '127.0.0.1');
+  const server = createServer(async (request, response) => {
+    await middleware?.(request);
+    admin.handle(request, response);
+  }).listen(0, '127.0.0.1');
   rig.onClose(() => once(server.close(), 'close'));
   await once(server, 'listening');
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/admin/cache`;
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/admin/cache`;
+}
 
+test("mounts under a base path in a program's own server", async ({ rig }) => {
+  const url = await mount(rig);
   expect(await send(url)).toMatchObject({ status: 302, headers: { location: '/admin/cache/' } });
   expect((await send(`${url}/`)).headers['content-security-policy']).toContain("default-src 'none'");
   expect((await send(`${url}/queues`)).content).toContain('<base href="/admin/cache/queues/"');
   expect((await send(`${url}/api/refresh`, { body: { key: 'item:a' } })).status).toBe(202);
   expect((await send(`${url}/`, { headers: { host: 'shop.example' } })).status).toBe(403);
 });
+
+test.for(Object.entries({ json, text, buffer }))(
+  'takes a request as Express leaves it, with its path cut and its body read as %s',
+  async ([, parse], { rig }) => {
+    const url = await mount(rig, async (request) =>
+      Object.assign(request, {
+        originalUrl: request.url,
+        url: '/api/invalidate',
+        body: await parse(request),
+      }),
+    );
+    const headers = { 'transfer-encoding': 'chunked' };
+    expect((await send(`${url}/api/invalidate`, { body: '{ "tag": "café" }' })).json).toEqual({
+      tag: 'café',
+    });
+    expect(
+      (await send(`${url}/api/invalidate`, { body: { tag: 'x'.repeat(BODY_LIMIT) }, headers })).status,
+    ).toBe(413);
+  },
+);
 
 test('a bundle serves the page with no files beside it', async ({ rig }) => {
   const contents = `

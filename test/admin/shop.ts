@@ -4,15 +4,24 @@ import { text } from 'node:stream/consumers';
 import { defineKey, defineOrigin } from 'forewarm';
 import { type ServeOptions, serveAdmin } from 'forewarm/admin';
 import { defineHandler, type Worker } from 'forewarm/worker';
+import { Operator } from '../../src/admin/operator.js';
+import type { ConnectionOptions } from '../../src/store/settings.js';
 import type { Rig } from '../support/rig.js';
 
 export const TOKEN = 'a-token:for-tests';
 
 export const item = defineKey('item:{name}', {
   ttl: '10m',
+  wait: '20s',
   tags: () => ['items'],
   origin: defineOrigin('shop', {}),
 });
+
+export function openOperator(rig: Rig, options: Partial<ConnectionOptions> = {}): Operator {
+  const operator = new Operator({ ...rig.connection, redisTimeout: '5s', ...options });
+  rig.onClose(() => operator.close());
+  return operator;
+}
 
 export async function serve(rig: Rig, worker: Worker, options: ServeOptions = {}): Promise<string> {
   const admin = await serveAdmin(worker, { port: 0, ...options });
@@ -24,6 +33,8 @@ export async function serve(rig: Rig, worker: Worker, options: ServeOptions = {}
 export async function startShop(rig: Rig, load?: (name: string) => unknown) {
   const calls: string[] = [];
   const handler = defineHandler(item, {
+    // A reader may ask twice, and a failed key must not be loaded again for that.
+    backoff: { min: '1m', max: '1m' },
     load: ({ name }) => {
       calls.push(name);
       return load ? load(name) : calls.filter((called) => called === name).length;

@@ -1,7 +1,6 @@
-import { once } from 'node:events';
-import { type IncomingMessage, request } from 'node:http';
 import { afterAll, expect, test } from 'vitest';
 import { startRedis } from '../../scripts/redis-server.js';
+import { send } from '../admin/shop.js';
 import { eventually } from '../support/eventually.js';
 import { forewarm } from './cli-process.js';
 import { greetingEntry, greetingReader } from './greeting.js';
@@ -28,10 +27,8 @@ async function firstQueue(url: string, query: Record<string, string> = {}): Prom
   return ((await response.json()) as { queues: [BoardQueue] }).queues[0];
 }
 
-// Not fetch, which does not let its caller set Host.
-async function statusOf(method: string, url: string, headers: Record<string, string>): Promise<number> {
-  const [response] = (await once(request(url, { method, headers }).end(), 'response')) as [IncomingMessage];
-  return response.resume().statusCode as number;
+async function statusOf(method: string, url: string, headers: Record<string, string>) {
+  return (await send(url, { method, headers })).status;
 }
 
 test('serves Bull Board and its scripts on loopback', async () => {
@@ -57,8 +54,11 @@ test('a job shows which key it is for and why', async () => {
   await worker.line('handler began');
 
   const { name } = await firstQueue(url);
-  const { jobs } = await firstQueue(url, { activeQueue: name, status: 'active' });
-  expect(jobs).toMatchObject([{ name: 'greeting:Ada', data: { asks: [{ reason: 'miss' }] } }]);
+  // A second ask for the key is active too, for a moment.
+  await eventually(async () => {
+    const { jobs } = await firstQueue(url, { activeQueue: name, status: 'active' });
+    expect(jobs).toMatchObject([{ name: 'greeting:Ada', data: { asks: [{ reason: 'miss' }] } }]);
+  });
 });
 
 test('refuses a foreign Host, and changes from a foreign Origin', async () => {

@@ -1,9 +1,10 @@
 import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
-import { freePort } from '../../scripts/redis-server.js';
-import { Operator } from '../../src/admin/operator.js';
 import { patternReports } from '../../src/admin/patterns.js';
+import { topKeys } from '../../src/admin/top.js';
+import { stateKey } from '../../src/store/names.js';
+import { openOperator } from '../admin/shop.js';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
 import { gate } from '../support/gate.js';
@@ -25,7 +26,10 @@ test('status and top agree with what the origin counted, and keep escapes as tex
   };
   await rig.worker([
     defineHandler(item, { load, schedule: { cron: '0 0 1 1 *', params: [] } }),
-    defineHandler(note, { load: () => Promise.reject(new Error('\u001b[2J\u009bgone')) }),
+    defineHandler(note, {
+      load: () => Promise.reject(new Error('\u001b[2J\u009bgone')),
+      backoff: { min: '1m', max: '1m' },
+    }),
   ]);
   const reader = rig.reader();
   await Promise.all([1, 2, 3, 4, 5].map(() => reader.get(item, { id: 'crowded' })));
@@ -38,11 +42,12 @@ test('status and top agree with what the origin counted, and keep escapes as tex
   await reader.get(item, { id: 'twice' });
   await expect(reader.get(note, { title: '\u001b[31m' })).rejects.toThrow('gone');
   await reader.close();
-  const operator = new Operator(rig.connection);
-  rig.onClose(() => operator.close());
-  await eventually(async () =>
-    expect(await patternReports(operator)).toMatchObject([{ totals: { calls } }, { totals: { failed: 1 } }]),
-  );
+  const operator = openOperator(rig);
+  await eventually(async () => {
+    expect(await patternReports(operator)).toMatchObject([{ totals: { calls } }, { totals: { failed: 1 } }]);
+    for (const board of ['repeats', 'failures'] as const)
+      expect(await topKeys(operator, board, 1)).toHaveLength(1);
+  });
 
   const { run, json } = operatorOf(rig, {});
   const [status, misses, repeats, failures] = await Promise.all([
@@ -59,6 +64,20 @@ test('status and top agree with what the origin counted, and keep escapes as tex
   expect(misses).toMatchObject([{ key: 'item:crowded', status: 'fresh' }]);
   expect(repeats).toMatchObject([{ key: 'item:twice' }]);
   expect(failures.stdout).toMatch(/note:%1B\[31m .*\\u001b\[2J\\u009bgone/);
+});
+
+test('top and inspect tell a lapsed lease from a running load', async ({ rig }) => {
+  const reader = rig.reader();
+  await reader.getEntry(item, { id: '1' }, { wait: 0 });
+  await reader.close();
+  // What a worker that died leaves behind.
+  const state = stateKey(openOperator(rig).connections.names.entry(item.pattern, 1, 'item:1'));
+  await rig.redis.hset(state, 'until', 1);
+
+  const { run } = operatorOf(rig);
+  const [top, inspected] = await Promise.all([run(['top']), run(['inspect', 'item:1'])]);
+  expect(top.stdout).toMatch(/item:1 .* missing, lease lapsed/);
+  expect(inspected.stdout).toMatch(/Lease +lapsed/);
 });
 
 test('doctor names an evicting queue server, and a pattern that nobody serves', async ({ rig }) => {
@@ -96,8 +115,8 @@ test('doctor tells a key that waits at each expiry from a crowd at one cold star
   });
 });
 
-test('a flag beats the environment, and no password is printed', async ({ rig }) => {
-  const url = `redis://user:hunter2@127.0.0.1:${await freePort()}`;
+test('a flag beats the environment, and no password is printed', async ({ rig, filePort }) => {
+  const url = `redis://user:hunter2@127.0.0.1:${filePort}`;
   const { run } = operatorOf(rig, {});
   const [refused, mistyped] = await Promise.all([
     run(['status', '--redis', url]),

@@ -16,7 +16,7 @@ export function greetingEntry({ load = "return 'Hello, ' + name", options = '' }
     import { defineHandler, defineWorker } from 'forewarm/worker';
     const greeting = defineKey('greeting:{name}', { ttl: '1m' });
     const handler = defineHandler(greeting, { load: async ({ name }) => { ${load}; } });
-    export default defineWorker({ handlers: [handler], ${options} });
+    export default defineWorker({ handlers: [handler], redisTimeout: '5s', ${options} });
   `;
 }
 
@@ -25,7 +25,7 @@ const greeting = defineKey('greeting:{name}', { ttl: '1m', wait: '20s' });
 /** A reader of that key under a prefix of its own, and the flags that point a worker at it. */
 export function greetingReader(redis: string) {
   const prefix = `cli-${randomUUID()}`;
-  const reader = createReader({ redis, prefix });
+  const reader = createReader({ redis, prefix, redisTimeout: '5s' });
   onTestFinished(() => reader.close());
   return {
     prefix,

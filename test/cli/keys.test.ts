@@ -1,8 +1,11 @@
 import { execFile } from 'node:child_process';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
+import { z } from 'zod';
 import { root } from '../../scripts/run.mjs';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
@@ -47,9 +50,36 @@ test.for([
   expect([...items, await reader.get(note, { title: '3' })]).toEqual(left);
 });
 
+test.for(['item:1', '--tag items', '--all item:{id}'])(
+  'invalidate %s warns where there is no fleet, as under a wrong prefix',
+  async (args, { rig }) => {
+    expect(await operatorOf(rig).run(['invalidate', ...args.split(' ')])).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('Check --redis'),
+    });
+  },
+);
+
+test('--params takes what JSON lacks, in the form that get prints', async ({ rig }) => {
+  const report = defineKey('report', { ttl: '1m', params: z.object({ since: z.date() }) });
+  await rig.reader().set(report, { since: new Date(0) }, 'value');
+  const entry = `
+    import { defineKey } from 'forewarm';
+    import { defineHandler } from 'forewarm/worker';
+    import { z } from ${JSON.stringify(createRequire(import.meta.url).resolve('zod'))};
+    const report = defineKey('report', { ttl: '1m', params: z.object({ since: z.date() }) });
+    export default { handlers: [defineHandler(report, { load: () => null })] };
+  `;
+  const params = JSON.stringify({ since: { $type: 'Date', value: new Date(0) } });
+  const { json } = operatorOf(rig, { 'jobs/index.js': entry });
+  expect(await json('get', 'report', '--params', params)).toMatchObject({ value: 'value' });
+});
+
 test.for([
   ['invalidate item:1 --tag items', 'exactly one of'],
   ['get item:1 --params [1]', 'Give a JSON object'],
+  ['warm --params {', 'Give a JSON object'],
+  ['get item:1 --entry package.json/x', 'Found no file'],
   ['inspect item:1 --key-version 2', 'matches no pattern as v2. There are: item:{id} v1'],
 ])('%s is bad usage', async ([args = '', text = ''], { rig }) => {
   expect(await operatorOf(rig).run(args.split(' '))).toMatchObject({

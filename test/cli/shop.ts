@@ -3,13 +3,13 @@ import type { Rig } from '../support/rig.js';
 import { type CliOptions, forewarm } from './cli-process.js';
 import { projectWith } from './project.js';
 
-export const item = defineKey('item:{id}', { ttl: '10m', tags: () => ['items'] });
-export const note = defineKey('note:{title}', { ttl: '10m' });
+export const item = defineKey('item:{id}', { ttl: '10m', wait: '20s', tags: () => ['items'] });
+export const note = defineKey('note:{title}', { ttl: '10m', wait: '20s' });
 
 const ENTRY = `
   import { defineKey } from 'forewarm';
   import { defineHandler, defineWorker } from 'forewarm/worker';
-  const keys = [defineKey('item:{id}', { ttl: '10m' }), defineKey('note:{title}', { ttl: '10m', wait: '1s' })];
+  const keys = [defineKey('item:{id}', { ttl: '10m', wait: '20s' }), defineKey('note:{title}', { ttl: '10m', wait: '1s' })];
   export default defineWorker({
     handlers: keys.map((key) => defineHandler(key, { load: () => null })),
     prefix: 'beaten-by-the-environment',

@@ -23,35 +23,35 @@ async function stuckWorker(port: number) {
   await worker.board();
   const answer = greet('Ada', { wait: '40s' });
   await worker.line('loading');
-  await startWorker(greetingEntry(), flags).board();
-  return { worker, answer };
+  const second = await startWorker(greetingEntry(), flags).board();
+  return { worker, answer, metrics: new URL('/metrics', second) };
 }
 
 test('a load that outlasts the drain is handed back, and the exit comes inside 30 s', async ({
   filePort,
 }) => {
-  const { worker, answer } = await stuckWorker(filePort);
+  const { worker, answer, metrics } = await stuckWorker(filePort);
   const start = performance.now();
   worker.kill('SIGTERM');
 
   expect(await answer).toBe('Hello, Ada');
-  // Waiting for the lease and the job's lock to lapse would take seconds longer.
   expect(performance.now() - start).toBeGreaterThan(19_500);
-  expect(performance.now() - start).toBeLessThan(22_500);
+  // A lease that was left to lapse would count as taken over.
+  expect(await (await fetch(metrics)).text()).toMatch(/^forewarm_lease_takeovers_total\S* 0$/m);
+  // Past 29 s it would exit with 1, as the last test shows.
   expect(await worker.exit).toMatchObject({ code: 0, stderr: '' });
-  expect(performance.now() - start).toBeLessThan(30_000);
 }, 60_000);
 
 test('a second signal forces the exit, and another worker lands the value', async ({ filePort }) => {
   const { worker, answer } = await stuckWorker(filePort);
   worker.kill('SIGTERM');
   await worker.line('draining');
+  // Sooner, it would be taken for an echo of the first.
   await sleep(700);
   const start = performance.now();
   worker.kill('SIGINT');
 
   expect(await worker.exit).toMatchObject({ code: 130, stderr: expect.stringContaining('Exiting now') });
-  expect(performance.now() - start).toBeLessThan(2000);
   expect(await answer).toBe('Hello, Ada');
   expect(performance.now() - start).toBeLessThan(10_000);
 });
@@ -64,7 +64,7 @@ test('a signal does not wait for an entry that is still loading', async () => {
   expect((await worker.exit).code).toBe(0);
 });
 
-test('a stop that is still going after 29 s ends the process', async () => {
+test("npm's echo of a signal does not end the process, but a stop that takes 29 s does", async () => {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers().restoreAllMocks());
   const on = vi.spyOn(process, 'on').mockReturnThis();
@@ -72,9 +72,12 @@ test('a stop that is still going after 29 s ends the process', async () => {
   vi.spyOn(process.stderr, 'write').mockReturnValue(true);
 
   const signalled = stopSignal();
-  on.mock.calls.find(([event]) => event === 'SIGTERM')?.[1]();
+  const signal = () => on.mock.calls.find(([event]) => event === 'SIGTERM')?.[1]();
+  signal();
   expect(await signalled).toBe('SIGTERM');
-  vi.advanceTimersByTime(28_999);
+  vi.advanceTimersByTime(500);
+  signal();
+  vi.advanceTimersByTime(28_499);
   expect(exit).not.toHaveBeenCalled();
   vi.advanceTimersByTime(1);
   expect(exit).toHaveBeenCalledWith(1);

@@ -68,7 +68,6 @@ test.each(['SIGTERM', 'SIGINT'] as const)(
 
     worker.kill(signal);
     await worker.line('draining');
-    worker.kill(signal);
     worker.kill('SIGUSR2');
 
     expect(await answer).toBe('Goodbye, Ada');
@@ -89,6 +88,17 @@ test("logs through the definition's own logger, at the level that the flag asks 
     cwd: projectWith({ 'jobs/index.ts': `import pino from ${pino};${entry}` }),
   });
   expect(JSON.parse(await worker.line('worker started'))).toMatchObject({ name: 'shop' });
+});
+
+test("its JSON logs keep an error's terminal controls as text", async () => {
+  const { flags, greet } = greetingReader(redis.url);
+  const entry = greetingEntry({ load: "throw new Error('\\u009b2J\\u202egone')" });
+  const worker = forewarm(['worker', ...flags], { cwd: projectWith({ 'jobs/index.ts': entry }) });
+  await worker.board();
+  await expect(greet('Ada')).rejects.toThrow('gone');
+  const line = await worker.line('gone');
+  expect(line).toContain('\\u009b2J\\u202egone');
+  expect(JSON.parse(line).msg).toContain('\u009b2J\u202egone');
 });
 
 test('exits with 1 when setup fails', async () => {

@@ -32,8 +32,15 @@ export function buildApp(worker: Worker, settings: AdminSettings): FastifyInstan
   const { connection, definitions } = surroundingsOf(worker);
   const operator = new Operator(connection, definitions);
   const reporter = new Reporter(connection);
-  // A browser tab that polls must not hold up a shutdown.
-  const app = fastify({ forceCloseConnections: true, bodyLimit: BODY_LIMIT, requestTimeout: 30_000 });
+  const app = fastify({
+    // A browser tab that polls must not hold up a shutdown.
+    forceCloseConnections: true,
+    bodyLimit: BODY_LIMIT,
+    requestTimeout: 30_000,
+    frameworkErrors: (error, _request, reply) => fail(reply.headers(HEADERS), failureOf(error)),
+  });
+  // What fetch calls any string, JSON too.
+  app.removeContentTypeParser('text/plain');
   app.addHook('onClose', () => operator.close());
 
   // By the route that matched, not by the URL's text, so that no spelling of a path gets around it.
@@ -51,9 +58,10 @@ export function buildApp(worker: Worker, settings: AdminSettings): FastifyInstan
     if (Number(headers['content-length']) > BODY_LIMIT) return fail(reply, TOO_LARGE);
   });
 
-  app.setNotFoundHandler((_request, reply) =>
-    fail(reply, { status: 404, code: 'NOT_FOUND', message: 'There is no such route' }),
-  );
+  app.setNotFoundHandler(({ method, url }, reply) => {
+    const message = `There is no route ${method} ${url.split('?')[0]}. basePath is ${settings.basePath || '/'}`;
+    return fail(reply, { status: 404, code: 'NOT_FOUND', message });
+  });
   app.setErrorHandler((error, _request, reply) => {
     const failure = failureOf(error);
     if (failure.status === 500) reporter.failed('answering an HTTP request', error);

@@ -33,6 +33,9 @@ export function failureOf(error: unknown): Failure {
   }
   const { statusCode: status = 500 } = error as FastifyError;
   if (status === TOO_LARGE.status) return TOO_LARGE;
+  if (status === 415) {
+    return { status, code: 'BAD_REQUEST', message: 'Send JSON, with Content-Type: application/json' };
+  }
   if (status < 500) return { status, code: 'BAD_REQUEST', message: messageOf(error) };
   return { status: 500, code: 'INTERNAL', message: "The request failed. See the worker's log" };
 }

@@ -1,7 +1,7 @@
 import type { Operator } from '../../admin/operator.js';
 import { knownKeys } from '../../admin/patterns.js';
 import { ForewarmError } from '../../core/errors.js';
-import { type Answer, typedKey, withFleet, withKeys } from '../operate.js';
+import { type Answer, keyFinder, withFleet, withKeys } from '../operate.js';
 import type { KeyFlags } from '../options.js';
 import { warn } from '../output.js';
 
@@ -12,21 +12,33 @@ export interface InvalidateFlags extends KeyFlags {
 
 export function invalidate(key: string | undefined, flags: InvalidateFlags): Promise<void> {
   const { tag, all, keyVersion } = flags;
-  if (tag !== undefined) return withFleet(flags, (operator) => invalidateTag(operator, tag));
-  if (all !== undefined) return withKeys(flags, (operator) => invalidateAll(operator, all, keyVersion));
-  return withKeys(flags, async (operator) => {
-    const { definition, input, name } = await typedKey(operator, key as string, flags);
-    await operator.reader.invalidate(definition, input);
-    return { json: { invalidated: { key: name } }, lines: [`Invalidated ${name}`] };
+  return (tag === undefined ? withKeys : withFleet)(flags, async (operator) => {
+    const answer = await (tag !== undefined
+      ? invalidateTag(operator, tag)
+      : all !== undefined
+        ? invalidateAll(operator, all, keyVersion)
+        : invalidateKey(operator, key as string, flags));
+    // The invalidation stands, even if the queues' Redis is out.
+    if (await deserted(operator).catch(() => false)) {
+      warn('warning: no worker and no recent traffic here. Check --redis, --queue-redis and --prefix');
+    }
+    return answer;
   });
 }
 
-async function invalidateTag(operator: Operator, tag: string): Promise<Answer> {
-  // Under the wrong prefix the call succeeds too, and the old values go on being served.
+/** Under the wrong prefix an invalidation succeeds too, and the old values go on being served. */
+async function deserted(operator: Operator): Promise<boolean> {
   const [known, workers] = await Promise.all([knownKeys(operator), operator.fleet.workers()]);
-  if (known.size === 0 && workers.length === 0) {
-    warn('warning: no worker and no recent traffic here. Check --redis, --queue-redis and --prefix');
-  }
+  return known.size === 0 && workers.length === 0;
+}
+
+async function invalidateKey(operator: Operator, key: string, flags: KeyFlags): Promise<Answer> {
+  const { definition, input, name } = await keyFinder(operator, flags)(key);
+  await operator.reader.invalidate(definition, input);
+  return { json: { invalidated: { key: name } }, lines: [`Invalidated ${name}`] };
+}
+
+async function invalidateTag(operator: Operator, tag: string): Promise<Answer> {
   await operator.reader.invalidateTag(tag);
   return { json: { invalidated: { tag } }, lines: [`Invalidated every entry tagged ${tag}`] };
 }

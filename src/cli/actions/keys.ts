@@ -1,8 +1,7 @@
 import { inspect as show } from 'node:util';
-import { toJsonForm } from '../../admin/http/json-form.js';
 import { keyState } from '../../admin/key-state.js';
-import type { Duration } from '../../core/options.js';
-import { typedKey, withKeys } from '../operate.js';
+import { readKey } from '../../admin/read-key.js';
+import { keyFinder, withKeys } from '../operate.js';
 import type { KeyFlags } from '../options.js';
 import { warn } from '../output.js';
 import { keyLines } from '../views/key.js';
@@ -19,7 +18,7 @@ const WITHOUT_VALUE = {
 
 export function inspect(text: string, flags: KeyFlags): Promise<void> {
   return withKeys(flags, async (operator) => {
-    const { definition, name } = await typedKey(operator, text, flags);
+    const { definition, name } = await keyFinder(operator, flags)(text);
     const { pattern, version, policy } = definition;
     const state = await keyState(operator, { key: name, pattern, version }, policy);
     return { json: state, lines: keyLines(state) };
@@ -28,12 +27,10 @@ export function inspect(text: string, flags: KeyFlags): Promise<void> {
 
 export function get(text: string, flags: GetFlags): Promise<void> {
   return withKeys(flags, async (operator) => {
-    const { definition, input, name } = await typedKey(operator, text, flags);
-    const wait = flags.wait === '0' ? 0 : (flags.wait as Duration | undefined);
-    const entry = await operator.reader.getEntry(definition, input, { wait });
+    const { entry, json } = await readKey(operator, await keyFinder(operator, flags)(text), flags.wait);
     const { status, value } = entry;
     return {
-      json: { key: name, ...entry, value: toJsonForm(value ?? null) },
+      json,
       lines:
         status === 'absent' || status === 'miss' ? [WITHOUT_VALUE[status]] : show(value, IN_FULL).split('\n'),
       failed: status === 'miss',
@@ -43,7 +40,7 @@ export function get(text: string, flags: GetFlags): Promise<void> {
 
 export function refresh(text: string, flags: KeyFlags): Promise<void> {
   return withKeys(flags, async (operator) => {
-    const { definition, input, name } = await typedKey(operator, text, flags);
+    const { definition, input, name } = await keyFinder(operator, flags)(text);
     await operator.reader.refresh(definition, input);
     const { pattern, version, origin } = definition;
     if (!(await operator.fleet.serves({ pattern, version, origin: origin.name }))) {

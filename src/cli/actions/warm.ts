@@ -5,7 +5,7 @@ import { ForewarmError, messageOf } from '../../core/errors.js';
 import type { KeyMatch } from '../../core/key-text.js';
 import { abortable } from '../../reader/read-options.js';
 import { inputLines } from '../input-lines.js';
-import { type Answer, typedKey, withKeys } from '../operate.js';
+import { type Answer, keyFinder, withKeys } from '../operate.js';
 import type { KeyFlags } from '../options.js';
 import { warn } from '../output.js';
 import { count, duration } from '../views/format.js';
@@ -23,6 +23,7 @@ export async function warm(file: string, flags: WarmFlags): Promise<void> {
 }
 
 async function warmFrom(operator: Operator, file: string, flags: WarmFlags): Promise<Answer> {
+  const find = keyFinder(operator, flags);
   const startedAt = performance.now();
   // It draws only on a terminal. The input is streamed, so the total grows until its end has been read.
   const bar = new SingleBar(
@@ -53,7 +54,7 @@ async function warmFrom(operator: Operator, file: string, flags: WarmFlags): Pro
     for await (const { number, text } of inputLines(file, flags.encoding)) {
       let match: KeyMatch;
       try {
-        match = await keyOnLine(operator, text, flags);
+        match = await find(withoutControls(text));
       } catch (error) {
         if ((error as ForewarmError).code !== 'INVALID_PARAMS') throw error;
         rejected++;
@@ -84,7 +85,7 @@ async function warmFrom(operator: Operator, file: string, flags: WarmFlags): Pro
   };
 }
 
-async function keyOnLine(operator: Operator, text: string, flags: KeyFlags): Promise<KeyMatch> {
+function withoutControls(text: string): string {
   // No key is spelled with one. It means a second column or a wrong encoding, which a string param would swallow.
   if (/\p{Cc}/u.test(text)) {
     throw new ForewarmError(
@@ -92,5 +93,5 @@ async function keyOnLine(operator: Operator, text: string, flags: KeyFlags): Pro
       `${text.slice(0, 100)} holds a tab or a control character. Give one key a line, and check --encoding`,
     );
   }
-  return typedKey(operator, text, flags);
+  return text;
 }

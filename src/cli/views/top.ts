@@ -2,12 +2,16 @@ import type { TopKey } from '../../admin/top.js';
 import type { Board } from '../../store/boards.js';
 import { type Column, count, duration, NONE, relative, table, versioned } from './format.js';
 
+function stateText({ status, lease }: TopKey): string {
+  return lease ? `${status}, ${lease.leftMs < 0 ? 'lease lapsed' : 'loading'}` : status;
+}
+
 export function topLines(keys: readonly TopKey[], board: Board): string[] {
   if (keys.length === 0) return [`No ${board} lately.`];
   const columns: Column<TopKey>[] = [
     { head: 'KEY', cell: (top) => versioned(top.key, top) },
     { head: board.toUpperCase(), align: 'right', cell: (top) => (top.count < 0.5 ? '<1' : count(top.count)) },
-    { head: 'STATE', cell: ({ status, lease }) => (lease ? `${status}, loading` : status) },
+    { head: 'STATE', cell: stateText },
     { head: 'EXPIRES', align: 'right', cell: ({ entry }) => (entry ? relative(entry.freshForMs) : NONE) },
     { head: 'LOAD', align: 'right', cell: ({ entry }) => (entry ? duration(entry.loadMs) : NONE) },
     { head: 'QUEUE', align: 'right', cell: ({ entry }) => (entry ? duration(entry.queueMs) : NONE) },

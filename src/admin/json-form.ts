@@ -1,5 +1,7 @@
 import { types } from 'node:util';
 import { z } from 'zod';
+import { ForewarmError } from '../core/errors.js';
+import type { Params } from '../core/params.js';
 
 const TAG = '$type';
 
@@ -27,6 +29,18 @@ export function toJsonForm(value: unknown): unknown {
   if ('toJSON' in value && typeof value.toJSON === 'function') return toJsonForm(value.toJSON());
   const fields = mapFields(value, toJsonForm);
   return TAG in fields ? tagged('Object', fields) : fields;
+}
+
+/** Params as they are typed: an object in that form, as text. */
+export function paramsFromJson(text: string): Params {
+  try {
+    return z.looseObject({}).parse(fromJsonForm(JSON.parse(text)));
+  } catch {
+    throw new ForewarmError(
+      'INVALID_PARAMS',
+      'Give a JSON object as params, such as {"page":2}, with a known $type and a fitting value wherever it has one',
+    );
+  }
 }
 
 const items = z.array(z.unknown());
