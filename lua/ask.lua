@@ -4,10 +4,10 @@
 -- decides which need a job, before BullMQ adds them.
 -- KEYS  the queue's meta, wait, active, prioritized, delayed and limiter keys; batched, pending, asks;
 --       the deduplication key of the batch job; then each ask's deduplication key
--- ARGV  the backlog's cap; the origin's concurrency, or 0; the slug; the priority; 'w' or 'r'; 1 if the
---       pattern was batched when this process last asked; how long to hold a wiped queue;
---       then per ask: its name, its JSON, and 1 if it
---       must also follow a job that is already running
+-- ARGV  the backlog's cap; the origin's concurrency, or 0; the slug; the priority; 1 if only waiting
+--       readers want the loads; 1 if the pattern was batched when this process last asked; how long to hold
+--       a wiped queue; then per ask: its name, its JSON without the closing brace, and 1 if it must also
+--       follow a job that is already running
 -- Returns { now, one verdict per ask, ids of jobs that would never run, 1 if the pattern is batched,
 --           1 if the batch job must be added, for how many ms the origin is paused }
 --   verdicts: 0 add a job, 1 nothing to add, 2 the backlog is full
@@ -16,7 +16,7 @@
 --@include pause
 local meta, wait, active, prioritized, delayed, limiter, batched, pending, asks, batchJob = unpack(KEYS, 1, 10)
 local BACKLOG_FROM = 128
-local slug, priority, wantedBy = ARGV[3], tonumber(ARGV[4]), ARGV[5]
+local slug, priority, onlyWaiters = ARGV[3], tonumber(ARGV[4]), ARGV[5] == '1'
 
 -- Set with every ask, because they vanish with the queue, and no job may run before the limit is back.
 redis.call('HSET', meta, 'opts.maxLenEvents', 500)
@@ -47,20 +47,25 @@ local function jobOf(deduplicationKey)
   orphans[#orphans + 1] = id
 end
 
-local score = string.format('%d', priority * PER_PRIORITY + now)
+local function endingOf(at, waiting)
+  return string.format(',"at":%d%s}', at, waiting and ',"waiting":true' or '')
+end
+
+local score, newEnding = string.format('%d', priority * PER_PRIORITY + now), endingOf(now, onlyWaiters)
 
 local function gather(name, ask)
-  local field = slug .. ' ' .. name
-  local earlier, kind = redis.call('HGET', asks, field), wantedBy
+  local member, ending = slug .. ' ' .. name, newEnding
+  local earlier = redis.call('HGET', asks, member)
   if earlier then
-    if string.sub(earlier, 1, 1) == 'r' then kind = 'r' end
-    local before = tonumber(redis.call('ZSCORE', pending, name))
-    if before and math.floor(before / PER_PRIORITY) < priority then ask = string.sub(earlier, 2) end
+    local earlierAsk, waiting = string.match(earlier, '^(.*),"at":%d+(.*)}$')
+    local first = math.min(redis.call('ZSCORE', pending, member) or score, score)
+    if math.floor(first / PER_PRIORITY) < priority then ask = earlierAsk end
+    ending = endingOf(first % PER_PRIORITY, onlyWaiters and waiting ~= '')
   elseif not takeRoom() then
     return 2
   end
-  redis.call('ZADD', pending, 'LT', score, name)
-  redis.call('HSET', asks, field, kind .. ask)
+  redis.call('ZADD', pending, 'LT', score, member)
+  redis.call('HSET', asks, member, ask .. ending)
   return 1
 end
 

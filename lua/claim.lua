@@ -2,12 +2,10 @@
 -- Grants the lease on a key that still needs a load.
 -- Per item:
 --   KEYS  entry, state, mark
---   ARGV  token; the stamp that the asker saw;
---         1 if the job is only for readers that wait; the tag index's epoch, or 0
+--   args  token; the stamp that the asker saw; whether the job is only for readers that wait
 --   Returns 8 * now + the verdict
 --@include each
 --@include entry
---@include lease
 --@include invalidate
 
 local GRANTED, GRANTED_AFTER_INVALIDATION, FRESH, BUSY, BACKOFF, UNWANTED = 0, 1, 2, 3, 4, 5
@@ -15,31 +13,27 @@ local GRANTED, GRANTED_AFTER_INVALIDATION, FRESH, BUSY, BACKOFF, UNWANTED = 0, 1
 local TAKEN_OVER = 6
 
 local function claim(k, a)
-  local key, token = KEYS[k + 2], ARGV[a + 1]
+  local key, token, seen, onlyIfWanted = KEYS[k + 2], args[a + 1], args[a + 2], args[a + 3]
+  local flags, writtenAt, ttl = readHeader(KEYS[k + 1])
+  local fresh = flags and bit.band(flags, DUE) == 0 and writtenAt ~= seen and now < writtenAt + ttl
+
   local holder, leasedUntil, retryAt, wanted, dirty, again
-  local known = redis.call('EXISTS', key, KEYS[k + 3]) > 0
-  if known then
+  if fresh or onlyIfWanted or not redis.call('SET', key, token, 'NX', 'PX', RECORD_MS) then
     holder, leasedUntil, retryAt, wanted, dirty, again =
       unpack(readState(key, 'token', 'until', 'retryAt', 'wanted', 'dirty', 'again'), 1, 6)
-  end
-  local flags, writtenAt, ttl = readHeader(KEYS[k + 1])
-
-  if holder ~= token then
-    if flags and bit.band(flags, DUE) == 0 and writtenAt ~= tonumber(ARGV[a + 2]) and now < writtenAt + ttl then
-      return FRESH
+    if holder ~= token then
+      if fresh then return FRESH end
+      if holder and now < tonumber(leasedUntil) then return BUSY end
+      if retryAt and now < tonumber(retryAt) then return BACKOFF end
+      -- A load that a dead worker left behind is finished even if its readers gave up meanwhile.
+      if onlyIfWanted and not holder and not (wanted and now < tonumber(wanted)) then return UNWANTED end
+      if dirty or again then redis.call('HDEL', key, 'dirty', 'again') end
+      redis.call('HSET', key, 'token', token, 'until', LEASED_UNTIL)
+      redis.call('PEXPIRE', key, RECORD_MS)
     end
-    if holder and now < tonumber(leasedUntil) then return BUSY end
-    if retryAt and now < tonumber(retryAt) then return BACKOFF end
-    -- A load that a dead worker left behind is finished even if its readers gave up meanwhile.
-    if ARGV[a + 3] == '1' and not holder and not (wanted and now < tonumber(wanted)) then
-      return UNWANTED
-    end
-    if dirty or again then redis.call('HDEL', key, 'dirty', 'again') end
-    redis.call('HSET', key, 'token', token, 'until', LEASED_UNTIL, 'epoch', ARGV[a + 4])
-    redis.call('PEXPIRE', key, RECORD_MS)
   end
   -- A `set` leaves a mark and a dirty lease too, but it replaced the value, which is no reason to load.
-  local invalidated = known and not flags and (dirty or redis.pcall('GET', KEYS[k + 3]) == INVALIDATED)
+  local invalidated = not flags and (dirty or redis.pcall('GET', KEYS[k + 3]) == INVALIDATED)
   return (invalidated and GRANTED_AFTER_INVALIDATION or GRANTED) + (holder and holder ~= token and TAKEN_OVER or 0)
 end
 

@@ -3,8 +3,9 @@
 -- stored is parked for them instead, so a key that is invalidated faster than it loads starves nobody.
 -- Per item:
 --   KEYS  entry, state
---   ARGV  token; the entry; how long Redis keeps it, or 0 not to; the latest time at which it may be
---         stored, which is 0 if its tags were invalidated, or '' for any time
+--   args  token; how long Redis keeps the entry, or '0' not to; the latest time at which it may be
+--         stored, which is 0 if its tags were invalidated, or false for any time
+--   bytes the entry
 --   Returns how the load ended: see lib/state.lua
 --@include each
 --@include entry
@@ -12,27 +13,33 @@
 local PARK_MS = 2000
 local DIRTY_MS = 30000
 
-return each(2, function(k, a)
-  local entryKey, key, token, keep = KEYS[k + 1], KEYS[k + 2], ARGV[a + 1], ARGV[a + 3]
-  local holder, waiters, dirty, again = unpack(readState(key, 'token', 'waiters', 'dirty', 'again'), 1, 4)
-  if holder ~= token then return LOST end
+local states, ended = {}, {}
+for i = 1, #KEYS / 2 do states[i] = KEYS[2 * i] end
+local bareLeases = redis.call('MGET', unpack(states))
 
-  local entry = stamped(ARGV[a + 2], again and DUE or 0)
-  local discarded = dirty or (ARGV[a + 4] ~= '' and now > tonumber(ARGV[a + 4]))
-  local storing = not discarded and keep ~= '0'
-  if storing then
+local endings = each(2, function(k, a, i)
+  local entryKey, key, token, keep, storeBy = KEYS[k + 1], states[i], args[a + 1], args[a + 2], args[a + 3]
+  local holder, waiters, dirty, again = bareLeases[i]
+  if holder ~= token then
+    holder, waiters, dirty, again = unpack(readState(key, 'token', 'waiters', 'dirty', 'again'), 1, 4)
+    if holder ~= token then return LOST end
+  end
+
+  local entry = stamped(ARGV[i + 1], again and DUE or 0)
+  local discarded = dirty or (storeBy and now > storeBy)
+  if not discarded and keep ~= '0' then
     redis.call('SET', entryKey, entry, 'PX', keep)
-  elseif not discarded then
-    redis.call('UNLINK', entryKey)
+    ended[#ended + 1] = key
+  else
+    if not discarded then redis.call('UNLINK', entryKey) end
+    redis.call('DEL', key)
+    if waiters then redis.call('HSET', key, 'settled', token, 'parked', entry, 'parkedUntil', now + PARK_MS) end
+    -- Kept so that the next load learns its reason.
+    if discarded then redis.call('HSET', key, 'dirty', 1) end
+    redis.call('PEXPIRE', key, discarded and DIRTY_MS or PARK_MS)
   end
-
-  redis.call('DEL', key)
-  if not storing and waiters then
-    redis.call('HSET', key, 'settled', token, 'parked', entry, 'parkedUntil', now + PARK_MS)
-  end
-  -- Kept so that the next load learns its reason.
-  if discarded then redis.call('HSET', key, 'dirty', 1) end
-  if not storing then redis.call('PEXPIRE', key, discarded and DIRTY_MS or PARK_MS) end
   wake(waiters, entryKey)
   return (discarded and DISCARDED or STORED) + (again and 1 or 0)
 end)
+if #ended > 0 then redis.call('DEL', unpack(ended)) end
+return endings

@@ -2,7 +2,7 @@
 -- Removes an entry whose tags are in an index that has been lost.
 -- Per item:
 --   KEYS  entry
---   ARGV  the epoch of the index that exists now
+--   args  the epoch of the index that exists now
 --   Returns 1 if it was removed
 --@include each
 --@include entry
@@ -12,6 +12,6 @@ return each(1, function(k, a)
   local flags = readHeader(key)
   if not flags or bit.band(flags, TAGGED) == 0 then return 0 end
   local epoch = redis.call('GETRANGE', key, HEADER_BYTES, HEADER_BYTES + 3)
-  if epoch == struct.pack('>I4', tonumber(ARGV[a + 1])) then return 0 end
+  if epoch == struct.pack('>I4', args[a + 1]) then return 0 end
   return redis.call('UNLINK', key)
 end)

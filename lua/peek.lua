@@ -2,15 +2,14 @@
 -- A reader with nothing to serve looks again, and signs up to be woken.
 -- Per item:
 --   KEYS  entry, state
---   ARGV  the reader's channel; the `settled` token that it has seen, or * on its first look
+--   args  the reader's channel; the `settled` token that it has seen, or * on its first look
 --   Returns { now, entry, token, leased, settled, parked, error, backingOff }
---@include time
 --@include each
 --@include state
 local WANTED_MS = 3000
 
 return each(2, function(k, a)
-  local key, channel, seen = KEYS[k + 2], ARGV[a + 1], ARGV[a + 2]
+  local key, channel, seen = KEYS[k + 2], args[a + 1], args[a + 2]
   local entry = redis.pcall('GET', KEYS[k + 1])
   if type(entry) ~= 'string' then entry = false end
   local token, leasedUntil, waiters, settled, parkedUntil, failure, retryAt =

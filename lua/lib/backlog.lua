@@ -1,8 +1,8 @@
 --@include pause
 -- An origin's backlog. Beside BullMQ's own keys it has, for keys that wait without a job of their own:
 --   batched   hash: a pattern's slug -> 1 if its handler is loadMany, else 0
---   pending   sorted set per pattern: key names, scored by priority and then by when they were asked for
---   asks      hash: "slug name" -> 'w' if only waiting readers want it, else 'r'; then the ask as JSON
+--   pending   sorted set per pattern: "slug name", scored by priority and then by when it was asked for
+--   asks      hash: "slug name" -> the ask as a job carries it, with "at" and "waiting" last
 local PER_PRIORITY = 1e13
 
 -- A wipe takes the record of the calls that are running or were just made. So an origin with limits is

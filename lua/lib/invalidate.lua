@@ -1,6 +1,6 @@
 --@include state
 -- A key's mark is shared by its versions. It says that the key was written or invalidated a moment ago,
--- and holds "epoch token" while a `set` is under way.
+-- and holds its token while a `set` is under way.
 local MARK_MS = 30000
 local INVALIDATED = '1'
 

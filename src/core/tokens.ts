@@ -2,11 +2,12 @@ import { randomBytes } from 'node:crypto';
 
 /** Tokens that no other process makes. */
 export class Tokens {
-  /** What every token from here starts with. */
+  /** What every token from here holds. */
   readonly owner = randomBytes(12).toString('base64url');
   private count = 0;
 
-  next(): string {
-    return this.owner + (this.count++).toString(36);
+  /** `epoch` is that of the tag index which the write joins, or 0. lua/taint.lua reads it. */
+  next(epoch: number): string {
+    return `${epoch} ${this.owner}${this.count++}`;
   }
 }

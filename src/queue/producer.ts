@@ -116,11 +116,13 @@ export class Producer {
   }
 
   private async add({ origin }: Family, jobs: NewJob[]): Promise<unknown> {
-    const [only] = jobs;
-    if (only === undefined) return;
+    if (jobs.length === 0) return;
     const queue = this.queues.of(origin.name);
+    // `addBulk` makes a pipeline, which costs more than it saves on two jobs.
     return this.queues.link.run<unknown>(() =>
-      jobs.length === 1 ? queue.add(only.name, only.data, only.opts) : queue.addBulk(jobs),
+      jobs.length > 2
+        ? queue.addBulk(jobs)
+        : Promise.all(jobs.map(({ name, data, opts }) => queue.add(name, data, opts))),
     );
   }
 

@@ -92,14 +92,14 @@ export class Backlog {
           origin.concurrency ?? 0,
           slug,
           priority,
-          onlyWaiters ? 'w' : 'r',
+          Number(onlyWaiters),
           Number(wasBatched),
           // Whoever asks first after a wipe may never have asked before.
           holdMsOf(origin),
         ],
         ...asks.flatMap(({ name, ask, deduplication }) => [
           name,
-          ask,
+          ask.slice(0, -1),
           Number(deduplication.keepLastIfActive),
         ]),
       ],
@@ -132,7 +132,7 @@ export class Backlog {
           keys.asks,
           keys.queue('prioritized'),
         ],
-        args: [job.id, slug, size],
+        args: [job.id, size],
       },
     );
     return { data, rest: priority === 0 ? undefined : { priority, at, spread: spread === 1 } };

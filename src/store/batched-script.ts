@@ -1,7 +1,14 @@
 import { Batcher } from '../core/batcher.js';
 import { type Client, isCluster, shardOf, slotOf } from './client.js';
 import type { Runner } from './link.js';
-import { type Argument, callScript, type ScriptCall, type ScriptName } from './scripts.js';
+import { callScript, type ScriptName } from './scripts.js';
+
+interface Item {
+  readonly keys: readonly string[];
+  /** They travel as JSON, whose decoder in Redis refuses a lone surrogate. */
+  readonly args: readonly (string | number | boolean | Record<string, number>)[];
+  readonly bytes?: Buffer;
+}
 
 // Both keep one script call to about a millisecond of Redis's time.
 const ITEMS_PER_CALL = 128;
@@ -12,7 +19,7 @@ const BYTES_PER_ITEM = 4096;
  * together: on Cluster per shard, so that one that is down holds up no other.
  */
 export class BatchedScript<Reply> {
-  private readonly batchers = new Map<string, Batcher<ScriptCall, Reply>>();
+  private readonly batchers = new Map<string, Batcher<Item, Reply>>();
   private readonly runner: Runner;
   private readonly name: ScriptName;
   private readonly binary: boolean;
@@ -24,16 +31,16 @@ export class BatchedScript<Reply> {
     this.binary = binary;
   }
 
-  add(item: ScriptCall): Promise<Reply> {
+  add(item: Item): Promise<Reply> {
     return this.batcherOf(shardOf(this.runner.client, firstKey(item))).add(item);
   }
 
-  addAll(items: ScriptCall[]): Promise<Reply[]> {
+  addAll(items: Item[]): Promise<Reply[]> {
     if (isCluster(this.runner.client)) return Promise.all(items.map((item) => this.add(item)));
     return this.batcherOf('').addAll(items);
   }
 
-  private batcherOf(shard: string): Batcher<ScriptCall, Reply> {
+  private batcherOf(shard: string): Batcher<Item, Reply> {
     let batcher = this.batchers.get(shard);
     if (batcher === undefined) {
       batcher = new Batcher((items) => this.send(items), { weight: ITEMS_PER_CALL, weigh, inFlight: 4 });
@@ -42,13 +49,13 @@ export class BatchedScript<Reply> {
     return batcher;
   }
 
-  private send(items: readonly ScriptCall[]): Promise<Reply[]> {
+  private send(items: readonly Item[]): Promise<Reply[]> {
     const { runner } = this;
     if (!isCluster(runner.client)) return runner.run((client) => this.call(client, items));
     return runner.run((client) => this.callBySlot(client, items), items.map(firstKey));
   }
 
-  private async callBySlot(client: Client, items: readonly ScriptCall[]): Promise<Reply[]> {
+  private async callBySlot(client: Client, items: readonly Item[]): Promise<Reply[]> {
     const bySlot = new Map<number, number[]>();
     items.forEach((item, index) => {
       const slot = slotOf(firstKey(item));
@@ -59,7 +66,7 @@ export class BatchedScript<Reply> {
       Array.from(bySlot.values(), async (indexes) => {
         const part = await this.call(
           client,
-          indexes.map((index) => items[index] as ScriptCall),
+          indexes.map((index) => items[index] as Item),
         );
         part.forEach((reply, position) => {
           replies[indexes[position] as number] = reply;
@@ -69,23 +76,23 @@ export class BatchedScript<Reply> {
     return replies;
   }
 
-  private call(client: Client, items: readonly ScriptCall[]): Promise<Reply[]> {
+  private call(client: Client, items: readonly Item[]): Promise<Reply[]> {
     const keys: string[] = [];
-    const args: Argument[] = [];
+    const args: unknown[] = [];
+    const bytes: Buffer[] = [];
     for (const item of items) {
       for (const key of item.keys) keys.push(key);
       for (const arg of item.args) args.push(arg);
+      if (item.bytes !== undefined) bytes.push(item.bytes);
     }
-    return callScript(client, this.name, { keys, args }, this.binary);
+    return callScript(client, this.name, { keys, args: [JSON.stringify(args), ...bytes] }, this.binary);
   }
 }
 
-function firstKey({ keys }: ScriptCall): string {
+function firstKey({ keys }: Item): string {
   return keys[0] as string;
 }
 
-function weigh({ args }: ScriptCall): number {
-  let weight = 1;
-  for (const arg of args) if (typeof arg === 'object') weight += Math.floor(arg.length / BYTES_PER_ITEM);
-  return weight;
+function weigh({ bytes }: Item): number {
+  return 1 + Math.floor((bytes?.length ?? 0) / BYTES_PER_ITEM);
 }

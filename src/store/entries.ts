@@ -46,7 +46,7 @@ export class Entries {
    * arrives late cannot undo an invalidation that came after it. The intent lapses after `withinMs`.
    */
   async intend(entryKey: string, epoch: number, withinMs: number): Promise<string> {
-    const intent = `${epoch} ${this.tokens.next()}`;
+    const intent = this.tokens.next(epoch);
     await this.scripts.intend.add({ keys: [markKey(entryKey)], args: [intent, withinMs] });
     return intent;
   }
@@ -54,7 +54,8 @@ export class Entries {
   set(entryKey: string, intent: string, { entry, keepMs }: Draft): Promise<unknown> {
     return this.scripts.set.add({
       keys: versionKeys(entryKey),
-      args: [intent, this.tokens.owner, entry, keepMs],
+      args: [intent, this.tokens.owner, keepMs],
+      bytes: entry,
     });
   }
 

@@ -32,7 +32,7 @@ const MOST_KEYS_SCANNED = 10_000;
 export class Inspection {
   private readonly link: Link;
   private readonly names: Names;
-  private readonly script: BatchedScript<[number, Buffer, number, Text, Text, Text, Text, Text]>;
+  private readonly script: BatchedScript<[number, Buffer, number, Text | number, Text, Text, Text, Text]>;
 
   constructor(link: Link, names: Names) {
     this.link = link;
@@ -43,7 +43,8 @@ export class Inspection {
   async inspect(entryKey: string): Promise<Inspected> {
     const reply = await this.script.add({ keys: [entryKey, stateKey(entryKey)], args: [] });
     const [now, head, bytes, leasedUntil, dirty, failures, retryAt, error] = reply;
-    const number = (text: Text): number | undefined => (text === null ? undefined : Number(text.toString()));
+    const number = (text: Text | number): number | undefined =>
+      text === null ? undefined : Number(text.toString());
     return {
       now,
       header: readHeader(head),

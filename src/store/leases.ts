@@ -75,11 +75,11 @@ export class Leases {
     };
   }
 
-  async claim(wanted: readonly Wanted[], epoch: number): Promise<Claim[]> {
+  async claim(wanted: readonly Wanted[]): Promise<Claim[]> {
     const replies = await this.scripts.claim.addAll(
       wanted.map(({ entryKey, token, seen, onlyIfWanted }) => ({
         keys: [entryKey, stateKey(entryKey), markKey(entryKey)],
-        args: [token, `${seen}`, onlyIfWanted ? '1' : '0', `${epoch}`],
+        args: [token, seen, onlyIfWanted],
       })),
     );
     return replies.map((reply) => ({
@@ -98,14 +98,15 @@ export class Leases {
     const replies = await this.scripts.commit.addAll(
       commits.map(({ lease: { entryKey, token }, draft, storeBy }) => ({
         keys: [entryKey, stateKey(entryKey)],
-        args: [token, draft.entry, `${draft.keepMs}`, `${storeBy ?? ''}`],
+        args: [token, `${draft.keepMs}`, storeBy ?? false],
+        bytes: draft.entry,
       })),
     );
     return replies.map((reply) => ENDINGS[reply] as Ending);
   }
 
   async fail({ entryKey, token }: Lease, error: ForewarmError, { min, max }: Backoff): Promise<Ending> {
-    const args = [token, `${error.code} ${error.message}`, min, max, Math.random()];
+    const args = [token, `${error.code} ${error.message.toWellFormed()}`, min, max, Math.random()];
     return ENDINGS[await this.scripts.fail.add({ keys: [entryKey, stateKey(entryKey)], args })] as Ending;
   }
 

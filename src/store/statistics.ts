@@ -91,7 +91,7 @@ export class Statistics {
     { slotMs, slots }: typeof SECONDS,
     counts: Record<string, number>,
   ): Promise<unknown> {
-    return this.records.add({ keys: [key], args: [slotMs, slots, JSON.stringify(counts)] });
+    return this.records.add({ keys: [key], args: [slotMs, slots, counts] });
   }
 
   private async read(

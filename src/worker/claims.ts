@@ -31,16 +31,16 @@ export class Claims {
   async claim(handler: Loader, asks: readonly Ask[]): Promise<{ claimed: Claimed[]; skipped: SkipCause[] }> {
     const { leases, tags, queueTime, reporter, connections, troubles } = this.services;
     const entryKeyOf = connections.names.entries(handler.key);
+    const position = handler.key.tags ? await tags.begin(handler.timeout) : UNTAGGED;
     const wanted = asks.map((ask) => ({
       ask,
       seen: ask.seen,
       onlyIfWanted: ask.waiting === true,
       params: unpackParams(ask.params),
       entryKey: entryKeyOf(ask.key),
-      token: this.tokens.next(),
+      token: this.tokens.next(position.epoch),
     }));
-    const position = handler.key.tags ? await tags.begin(handler.timeout) : UNTAGGED;
-    const replies = await leases.claim(wanted, position.epoch);
+    const replies = await leases.claim(wanted);
 
     const claimed: Claimed[] = [];
     const skipped: SkipCause[] = [];

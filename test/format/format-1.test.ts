@@ -94,8 +94,13 @@ test('a queued job loads its key', async ({ rig }) => {
 });
 
 test('a pending key is loaded', async ({ rig }) => {
-  await rig.redis.zadd(`${rig.prefix}:o:${ORIGIN}:pending:QP7Ehp.1`, 21798879279208, 'product:42');
-  await rig.redis.hset(`${rig.prefix}:o:${ORIGIN}:asks`, 'QP7Ehp.1 product:42', `r${JSON.stringify(ask)}`);
+  const member = 'QP7Ehp.1 product:42';
+  await rig.redis.zadd(`${rig.prefix}:o:${ORIGIN}:pending:QP7Ehp.1`, 21798879279208, member);
+  await rig.redis.hset(
+    `${rig.prefix}:o:${ORIGIN}:asks`,
+    member,
+    JSON.stringify({ ...ask, at: 1798879279208 }),
+  );
 
   await rig.worker([loading]);
 
