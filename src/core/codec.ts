@@ -1,7 +1,8 @@
 import { deserialize, serialize } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import { Packr, Unpackr } from 'msgpackr';
-import { type Survey, survey, Unstorable } from './storable.js';
+import { type Shapes, shapesOf, tableOf } from './shape-table.js';
+import { survey, Unstorable } from './storable.js';
 
 /*
  * A body is a two-byte length, a table of the field names of each object shape, and MessagePack whose
@@ -12,8 +13,6 @@ import { type Survey, survey, Unstorable } from './storable.js';
  */
 const STRUCTURED_CLONE = 0xffff;
 const NO_TABLE = new Uint8Array();
-const FIELD_END = '\0';
-const SHAPE_END = '\x01';
 const FORMAT = { moreTypes: true, copyBuffers: true, mapsAsObjects: false } as const;
 
 /** Throws `Unstorable` for a value that would not come back as it is, or that is too large. */
@@ -25,19 +24,9 @@ export function encode(value: unknown, maxBytes: number, limitName: string): Buf
   return body;
 }
 
-function pack(value: unknown, shapes: Survey['shapes']): Buffer | undefined {
-  let text = '';
-  for (const fields of shapes)
-    text += (fields.length === 0 ? '' : fields.join(FIELD_END) + FIELD_END) + SHAPE_END;
-  if (text.length * 3 >= STRUCTURED_CLONE && Buffer.byteLength(text) >= STRUCTURED_CLONE) return undefined;
-  const known = knownShapes.memo(text);
-  // No room for more shared shapes: one that is not in the table must be defined inline.
-  known.packr ??= new Packr({
-    ...FORMAT,
-    structures: structuresOf(text),
-    maxSharedStructures: shapes.length,
-  });
-  return frame(known.table.length, known.table, known.packr.pack(value));
+function pack(value: unknown, shapes: Shapes): Buffer | undefined {
+  const { table, packr } = writers.memo(JSON.stringify(shapes));
+  return table.length < STRUCTURED_CLONE ? frame(table.length, table, packr.pack(value)) : undefined;
 }
 
 function frame(marker: number, table: Uint8Array, payload: Buffer): Buffer {
@@ -48,33 +37,33 @@ function frame(marker: number, table: Uint8Array, payload: Buffer): Buffer {
   return body;
 }
 
-interface Shapes {
-  readonly table: Uint8Array;
-  readonly unpackr: Unpackr;
-  packr: Packr | undefined;
+function byShapes<Tool extends object>(make: (name: string) => Tool): LRUCache<string, Tool> {
+  return new LRUCache({
+    max: 1000,
+    maxSize: 1_000_000,
+    sizeCalculation: (_, name) => name.length + 1,
+    memoMethod: make,
+  });
 }
 
-const knownShapes = new LRUCache<string, Shapes>({
-  max: 1000,
-  maxSize: 1_000_000,
-  sizeCalculation: (shapes) => shapes.table.length + 1,
-  memoMethod: (text) => ({
-    table: new TextEncoder().encode(text),
-    unpackr: new Unpackr({ ...FORMAT, structures: structuresOf(text) }),
-    packr: undefined,
-  }),
+// Tables are copied, since a small Buffer keeps the whole pool that it was cut from.
+const writers = byShapes((json) => {
+  const structures: string[][] = JSON.parse(json);
+  return {
+    table: new Uint8Array(tableOf(structures)),
+    // No room for more shared shapes: one that is not in the table must be defined inline.
+    packr: new Packr({ ...FORMAT, structures, maxSharedStructures: structures.length }),
+  };
 });
 
-function structuresOf(table: string): string[][] {
-  return table
-    .split(SHAPE_END)
-    .slice(0, -1)
-    .map((shape) => shape.split(FIELD_END).slice(0, -1));
-}
+const readers = byShapes((bytes) => {
+  const table = Buffer.from(bytes, 'latin1');
+  return { table: new Uint8Array(table), unpackr: new Unpackr({ ...FORMAT, structures: shapesOf(table) }) };
+});
 
 /** Decodes bodies. One per key definition, since its values mostly have the shapes of the one before. */
 export class Decoder {
-  private last: Shapes = knownShapes.memo('');
+  private last = readers.memo('');
 
   decode(source: Buffer, offset: number): unknown {
     const length = ((source[offset] as number) << 8) | (source[offset + 1] as number);
@@ -82,7 +71,7 @@ export class Decoder {
     // Copied first, because V8 makes the Buffers in a value views of its input.
     if (length === STRUCTURED_CLONE) return deserialize(Buffer.from(source.subarray(start)));
     if (!holds(source, start, length, this.last.table)) {
-      this.last = knownShapes.memo(source.toString('utf8', start, start + length));
+      this.last = readers.memo(source.toString('latin1', start, start + length));
     }
     const { buffer, byteOffset } = source;
     return this.last.unpackr.unpack(viewOf(buffer), {

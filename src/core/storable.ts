@@ -1,4 +1,5 @@
 import { inspect, types } from 'node:util';
+import type { Shapes } from './shape-table.js';
 
 export const MAX_DEPTH = 100;
 /** As many as msgpackr gives one-byte ids to. It defines further ones inline. */
@@ -14,15 +15,14 @@ export class Unstorable extends Error {
   }
 }
 
-// Field names go into the shape table, which is split at \0 and \x01, and msgpackr gives the others a meaning.
-// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the table's separators
-const AWKWARD_FIELD = /[\0\x01]|^(?:__proto__|__keys__|constructor|toJSON|hasOwnProperty|)$/;
+// msgpackr gives these names a meaning, and the shape table cannot hold an empty one.
+const AWKWARD_FIELD = /^(?:__proto__|__keys__|constructor|toJSON|hasOwnProperty|)$/;
 
 export interface Survey {
   /** It holds something that MessagePack would alter, such as -0, a lone surrogate or a hole; or a dictionary. */
   readonly awkward: boolean;
   /** The field names of its first distinct object shapes. */
-  readonly shapes: readonly (readonly string[])[];
+  readonly shapes: Shapes;
 }
 
 /** Checks that a value will come back as it is. Throws `Unstorable`, with the path, if not. */

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { definitionOf } from '../../src/core/key.js';
 import { unpackParams } from '../../src/core/params.js';
+import { shapesOf, tableOf } from '../../src/core/shape-table.js';
 
 const runs = { seed: 1927, numRuns: 2000 };
 
@@ -37,6 +38,17 @@ const roundTrip = (value: unknown) => values.decode(values.encode(value), 0);
 test('every supported value survives the codec', () => {
   fc.assert(
     fc.property(storable, (value) => isDeepStrictEqual(roundTrip(value), value)),
+    runs,
+  );
+});
+
+test('any field names survive the shape table', () => {
+  const name = fc.string({
+    unit: fc.constantFrom('a', 'A', 'Z', '0', '_', '-', '\0', 'é', '🎬'),
+    minLength: 1,
+  });
+  fc.assert(
+    fc.property(fc.array(fc.array(name)), (shapes) => isDeepStrictEqual(shapesOf(tableOf(shapes)), shapes)),
     runs,
   );
 });

@@ -34,7 +34,7 @@ test.for([
   {
     key: 'product:1',
     params: { id: 1 },
-    hex: 'f10001a2d58f7860000036ee800000000000000f6e616d65006174006e006d0062000140a2c3a9d6ff3b9aca0093cb3ff8000000000000d30000000000000002d400008101d4730091a161c4026869',
+    hex: 'f10001a2d58f7860000036ee800000000000000c9da99ef9ab7e9fe9be6fef8040a2c3a9d6ff3b9aca0093cb3ff8000000000000d30000000000000002d400008101d4730091a161c4026869',
     value: {
       name: 'é',
       at: new Date(1e12),
@@ -55,6 +55,12 @@ test.for([
     params: { id: 4, page: 2 },
     hex: 'f10001a2d58f7862000036ee8000000000000000a178',
     value: 'x',
+  },
+  {
+    key: 'product:6',
+    params: { id: 6 },
+    hex: 'f10001a2d58f7862000036ee800000000000000f699d34d9d674d396be674d1ef7efbe404101',
+    value: { 'a-Z': {}, é: 1 },
   },
 ])('the entry $key is a hit', async ({ key, params, hex, value }, { rig }) => {
   await store(rig, key, hex);
@@ -80,7 +86,7 @@ test('a tagged entry is a hit, and its tag finds it', async ({ rig }) => {
   expect(await reader.getEntry(product, { id: 5 }, { wait: 0 })).toMatchObject({ status: 'miss' });
 });
 
-const ask = { key: 'product:42', reason: 'miss', params: 'AARpZAABQCo=', seen: 0 };
+const ask = { key: 'product:42', reason: 'miss', params: 'AAOJ375AKg==', seen: 0 };
 
 test('a queued job loads its key', async ({ rig }) => {
   const at = 1798879279208;
