@@ -1,9 +1,10 @@
 #!lua
 -- Adds to a board, and trims it. A repeat counts one flush twice, which an estimate can bear.
 -- KEYS  ranks, details
--- ARGV  per key: its name, the count, its params
+-- ARGV  how many keys the board keeps; then per key: its name, the count, its params
 --@include board
-local CAPACITY, NEGLIGIBLE, KEEP_MS = 2048, 0.05, 600000
+local capacity = tonumber(table.remove(ARGV, 1))
+local NEGLIGIBLE, KEEP_MS = 0.05, 600000
 
 -- Once the ranks have been evicted, nothing would ever trim their details.
 local size = redis.call('ZCARD', ranks)
@@ -11,8 +12,8 @@ if size == 0 then redis.call('UNLINK', details) end
 
 -- On a full board a newcomer would be trimmed before it could add up, however hot it is. So it draws
 -- lots, with odds in proportion to its count, for a place above the lowest ranks.
-local PROBATION = 256
-local entry = size >= CAPACITY and 1.001 * countOf(redis.call('ZRANGE', ranks, PROBATION, PROBATION, 'WITHSCORES')[2]) or 0
+local probation = capacity / 8
+local entry = size >= capacity and 1.001 * countOf(redis.call('ZRANGE', ranks, probation, probation, 'WITHSCORES')[2]) or 0
 
 local names, scores, fields = {}, {}, {}
 for i = 1, #ARGV, 3 do names[#names + 1] = ARGV[i] end
@@ -25,7 +26,7 @@ end
 redis.call('ZADD', ranks, unpack(scores))
 redis.call('HSET', details, unpack(fields))
 
-local excess = math.max(redis.call('ZCARD', ranks) - CAPACITY, redis.call('ZCOUNT', ranks, '-inf', scoreOf(NEGLIGIBLE)))
+local excess = math.max(redis.call('ZCARD', ranks) - capacity, redis.call('ZCOUNT', ranks, '-inf', scoreOf(NEGLIGIBLE)))
 if excess > 0 then
   redis.call('HDEL', details, unpack(redis.call('ZRANGE', ranks, 0, excess - 1)))
   redis.call('ZREMRANGEBYRANK', ranks, 0, excess - 1)

@@ -8,6 +8,9 @@ import { runScript } from './scripts.js';
 export const BOARDS = ['reads', 'misses', 'failures', 'repeats'] as const;
 export type Board = (typeof BOARDS)[number];
 
+/** Refresh-ahead may cover the 1,000 most read. The other boards are only looked at, and a key takes 200 bytes. */
+const CAPACITY: Record<Board, number> = { reads: 2048, misses: 512, failures: 512, repeats: 512 };
+
 export interface Counted {
   readonly name: string;
   readonly count: number;
@@ -38,7 +41,7 @@ export class Boards {
   async add(slug: string, board: Board, keys: readonly Counted[]): Promise<void> {
     if (keys.length === 0) return;
     const args = keys.flatMap(({ name, count, params }) => [name, count, params]);
-    await runScript(this.link, 'count', { keys: this.names.board(slug, board), args });
+    await runScript(this.link, 'count', { keys: this.names.board(slug, board), args: [CAPACITY[board], ...args] });
   }
 
   /** Moves the top of each tally to the board of its name. */
