@@ -11,16 +11,20 @@ export interface RedisOptions {
   args?: string[];
   /** Default: a free one. */
   port?: number;
+  /** Options that each get a free port too, such as `tls-port`. */
+  otherPorts?: string[];
   /** Put in its folder before it starts, by name. */
   files?: Record<string, Buffer>;
 }
 
 export interface RedisServer {
   port: number;
+  /** By the name of the option. */
+  otherPorts: Record<string, number>;
   url: string;
   pid: number;
   dir: string;
-  /** As given, for starting another in its place. */
+  /** As given, after its other ports, for starting another in its place. */
   args: string[];
   /** Kills the server and removes its folder. Safe to call twice, or after the server has died. */
   stop(): Promise<void>;
@@ -43,13 +47,20 @@ export async function freePort(): Promise<number> {
 }
 
 /** Starts a private Redis on loopback, without persistence. It never outlives this process. */
-export async function startRedis({ args = [], port, files = {} }: RedisOptions = {}): Promise<RedisServer> {
+export async function startRedis(options: RedisOptions = {}): Promise<RedisServer> {
+  const { args = [], port, files = {} } = options;
   const binary = findRedisBinary();
   if (!binary) throw new Error('Found no redis-server or valkey-server. Run `npm run setup` to get one.');
 
   for (let attempt = 1; ; attempt++) {
+    const otherPorts: Record<string, number> = {};
+    for (const name of options.otherPorts ?? []) otherPorts[name] = await freePort();
+    const portArgs = Object.entries(otherPorts).flatMap(([name, other]) => [`--${name}`, `${other}`]);
     try {
-      return await launch(binary, port ?? (await freePort()), args, files);
+      return {
+        ...(await launch(binary, port ?? (await freePort()), before(args, portArgs), files)),
+        otherPorts,
+      };
     } catch (error) {
       const lostThePort = port === undefined && /Address already in use/.test(String(error));
       if (!lostThePort || attempt === PORT_ATTEMPTS) throw error;
@@ -57,19 +68,22 @@ export async function startRedis({ args = [], port, files = {} }: RedisOptions =
   }
 }
 
+/** A configuration file, which Sentinel needs, is only accepted as the first argument. */
+function before(args: string[], options: string[]): string[] {
+  return args.toSpliced(args[0] === undefined || args[0].startsWith('--') ? 0 : 1, 0, ...options);
+}
+
 async function launch(
   binary: string,
   port: number,
   args: string[],
   files: Record<string, Buffer>,
-): Promise<RedisServer> {
+): Promise<Omit<RedisServer, 'otherPorts'>> {
   const dir = mkdtempSync(join(tmpdir(), 'forewarm-redis-'));
   for (const [name, content] of Object.entries(files)) writeFileSync(join(dir, name), content);
   const defaults = ['--port', `${port}`, '--bind', '127.0.0.1', '--save', '', '--appendonly', 'no'];
-  // A configuration file, which Sentinel needs, is only accepted as the first argument.
-  const firstOption = args[0] === undefined || args[0].startsWith('--') ? 0 : 1;
   // Detached, so that Ctrl-C in a terminal does not take Redis away from workers that are draining.
-  const server = spawn(binary, args.toSpliced(firstOption, 0, ...defaults), {
+  const server = spawn(binary, before(args, defaults), {
     cwd: dir,
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],

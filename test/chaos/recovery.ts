@@ -14,7 +14,7 @@ const SLOTS: Slot[] = patterns.flatMap((pattern) =>
 );
 
 /** Guarantee 5: from now, each busy key is loaded anew, and each calling process is served, within ten seconds. */
-export async function expectRecovery(reader: Reader, fleet: Fleet): Promise<void> {
+export async function expectRecovery(reader: Reader, fleet: Fleet, withinMs = RECOVERY_MS): Promise<void> {
   const healedAt = now();
 
   async function persist(name: string, obstacle: () => Promise<string | undefined>): Promise<string[]> {
@@ -22,7 +22,7 @@ export async function expectRecovery(reader: Reader, fleet: Fleet): Promise<void
       const found = await obstacle().catch(String);
       if (found === undefined) return [];
       await sleep(RETRY_MS);
-      if (now() - healedAt > RECOVERY_MS) return [`${name}: ${found}`];
+      if (now() - healedAt > withinMs) return [`${name}: ${found}`];
     }
   }
 
@@ -44,7 +44,7 @@ export async function expectRecovery(reader: Reader, fleet: Fleet): Promise<void
   ]).then((lists) => lists.flat());
   if (stuck.length > 0) {
     throw new Error(
-      `Guarantee 5: ${stuck.length} stuck 10 s after the fault healed\n  ${stuck.slice(0, 10).join('\n  ')}`,
+      `Guarantee 5: ${stuck.length} stuck ${withinMs / 1000} s after the fault healed\n  ${stuck.slice(0, 10).join('\n  ')}`,
     );
   }
 }

@@ -9,6 +9,8 @@ import { linger } from './faults/fault.js';
 import { expectRecovery } from './recovery.js';
 
 const MOST_CALM_MS = 400;
+/** For cold processes, before any fault. No guarantee bounds that. */
+const WARM_UP_MS = 40_000;
 
 /** Times are on the history's clock. */
 export interface Incident {
@@ -44,7 +46,7 @@ export async function runChaos(options: ChaosOptions): Promise<ChaosResult> {
       paced: true,
       faults: (context) => inflictFaults(options, deployment, context, incidents),
     });
-  return { ...(await withDeployment(topology, run, { proxied: true })), incidents };
+  return { ...(await withDeployment(topology, run, { breakable: true })), incidents };
 }
 
 async function inflictFaults(
@@ -56,7 +58,7 @@ async function inflictFaults(
   const dealer = new Random(`${seed} ${topology}`);
   const probe = createReader({ ...deployment.connection, logger: pino({ level: 'silent' }) });
   try {
-    await expectRecovery(probe, fleet);
+    await expectRecovery(probe, fleet, WARM_UP_MS);
     do {
       for (const fault of dealer.shuffle([...faults])) {
         // Its own draws, so that how many one fault takes does not change those that follow.

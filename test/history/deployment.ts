@@ -21,13 +21,13 @@ export interface Deployment extends Omit<Servers, 'stop'> {
   withRole(role: 'master' | 'slave'): Promise<RedisServer[]>;
 }
 
-/** Runs `use` beside private Redis servers on loopback. */
+/** Runs `use` beside private Redis servers on loopback. `breakable` ones have proxies, or fail over by themselves. */
 export async function withDeployment<T>(
   topology: TopologyName,
   use: (deployment: Deployment) => Promise<T>,
-  { proxied = false } = {},
+  { breakable = false } = {},
 ): Promise<T> {
-  const { stop, ...parts } = await start(topology, proxied);
+  const { stop, ...parts } = await start(topology, breakable);
   const { servers } = parts;
   async function withRole(role: string): Promise<RedisServer[]> {
     const roles = (await Promise.all(servers.map((server) => command(server, 'ROLE')))) as string[][];
@@ -40,15 +40,15 @@ export async function withDeployment<T>(
   }
 }
 
-async function start(topology: TopologyName, proxied: boolean): Promise<Servers> {
+async function start(topology: TopologyName, breakable: boolean): Promise<Servers> {
   if (topology === 'sentinel' || topology === 'cluster') {
     const { url, ...rest } = await (topology === 'cluster'
-      ? startCluster({ replicas: true })
-      : startSentinel());
+      ? startCluster({ replicas: true, detectFailures: breakable })
+      : startSentinel({ detectFailures: breakable }));
     return { ...rest, connection: { redis: url } };
   }
   const servers = await Promise.all(Array.from({ length: topology === 'split' ? 2 : 1 }, () => startRedis()));
-  const proxies = proxied ? await Promise.all(servers.map(({ url }) => startProxy(url))) : undefined;
+  const proxies = breakable ? await Promise.all(servers.map(({ url }) => startProxy(url))) : undefined;
   const [redis, queueRedis] = (proxies ?? servers).map(({ url }) => url);
   const stop = () => Promise.all(proxies?.map((proxy) => proxy.close()) ?? []);
   return { connection: { redis, queueRedis }, servers, proxies, stop };

@@ -8,6 +8,7 @@ import type { Connection, Role } from './fleet/member.js';
 
 const ROLES: readonly Role[] = ['worker', 'worker', 'reader', 'reader', 'writer', 'writer'];
 const COLLECT_MS = 100;
+const OVERTIME_MS = 30_000;
 const MAX_VIOLATIONS = 5;
 
 export interface FaultContext {
@@ -25,6 +26,8 @@ export interface RunOptions {
   /** The run ends at the first of these two, or at a violation. */
   readonly operations?: number;
   readonly durationMs?: number;
+  /** Kinds in `counts`. On a busy machine the run goes on past its duration, for a while, until it has each. */
+  readonly awaited?: readonly string[];
   readonly paced?: boolean;
   /** The run also ends when this does. */
   readonly faults?: (context: FaultContext) => Promise<void>;
@@ -58,7 +61,7 @@ export function passed({ violations, error }: RunResult): boolean {
 }
 
 async function observe(fleet: Fleet, options: RunOptions): Promise<RunResult> {
-  const { seed, operations: wanted = Infinity, durationMs = Infinity } = options;
+  const { seed, operations: wanted = Infinity, durationMs = Infinity, awaited = [] } = options;
   const violations: Violation[] = [];
   const checker = new Checker(
     limits,
@@ -101,7 +104,8 @@ async function observe(fleet: Fleet, options: RunOptions): Promise<RunResult> {
     });
 
   const startedAt = now();
-  const isOver = () => operations >= wanted || now() - startedAt >= durationMs || violations.length > 0;
+  const allowedMs = () => durationMs + (awaited.every((kind) => kind in counts) ? 0 : OVERTIME_MS);
+  const isOver = () => operations >= wanted || now() - startedAt >= allowedMs() || violations.length > 0;
   try {
     // A fault that is under way goes on to its end, and watches the history for the recovery.
     while (!ending.signal.aborted || inflicting) {

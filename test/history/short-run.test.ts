@@ -30,6 +30,7 @@ test.for(['standalone', 'sentinel', 'cluster'] as const)(
         connection: deployment.connection,
         seed: randomInt(2 ** 31),
         durationMs: topology === 'standalone' ? 8000 : 4000,
+        awaited: EXERCISED,
         faults: evictLeases(deployment),
       }),
     );

@@ -77,7 +77,7 @@ test.concurrent('hits are plain GETs, in one pipeline per shard', async ({ rig }
 
 async function withFrozenShard(rig: Rig) {
   const { url, servers, onEach, fill } = await clusterOf(rig);
-  await onEach('CONFIG', 'SET', 'cluster-require-full-coverage', 'no', 'cluster-node-timeout', '60000');
+  await onEach('CONFIG', 'SET', 'cluster-require-full-coverage', 'no');
   await fill();
   const [shard] = servers as [RedisServer];
   const names = String(await command(shard, 'KEYS', '*'));
@@ -147,8 +147,7 @@ test.concurrent("a worker refuses a plain URL that leads to a Cluster's node", a
 });
 
 test.concurrent('a Cluster that is slow to give its slots has all of redisTimeout', async ({ rig }) => {
-  const { servers, onEach } = await clusterOf(rig);
-  await onEach('CONFIG', 'SET', 'cluster-node-timeout', '60000');
+  const { servers } = await clusterOf(rig);
   const [{ pid, port }] = servers as [RedisServer];
   process.kill(pid, 'SIGSTOP');
   const thawed = sleep(3000).then(() => process.kill(pid, 'SIGCONT'));

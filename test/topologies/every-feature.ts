@@ -1,7 +1,7 @@
 import { defineKey, defineOrigin, type ReaderOptions } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { pino } from 'pino';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { examine } from '../../src/admin/doctor.js';
 import { Operator } from '../../src/admin/operator.js';
 import { fleetStatus, recentSeconds } from '../../src/admin/status.js';
@@ -10,6 +10,9 @@ import { eventually } from '../support/eventually.js';
 import { coded, failureOf } from '../support/failure.js';
 import { ids } from '../support/ids.js';
 import type { Rig } from '../support/rig.js';
+
+// For the files that import this: it makes dozens of calls in a row, and a busy machine delays each.
+vi.setConfig({ testTimeout: 60_000 });
 
 export type Target = Pick<ReaderOptions, 'redis' | 'queueRedis'>;
 

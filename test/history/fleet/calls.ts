@@ -32,7 +32,9 @@ export function startCalls({ name, role, seed, connection, paced, journal }: Sta
     while (running) {
       const writes = random.float() < writeShare && !isLull(now());
       const operation = writes ? drawWrite(random, name) : drawRead(random);
-      await journal.record((began) => perform(reader, operation, name, began));
+      // Before `began` is read, or a wait for a core between the two would count against the call.
+      const starvedBefore = starvedMs();
+      await journal.record((began) => perform(reader, operation, name, began, starvedBefore));
       // A caller whose calls all fail at once must still let the event loop turn.
       if (pauseMs > 0 || random.float() < 0.01) await sleep(random.float(0, pauseMs));
     }
@@ -48,8 +50,13 @@ export function startCalls({ name, role, seed, connection, paced, journal }: Sta
   };
 }
 
-function perform(reader: Reader, { run, ...call }: Operation, process: string, began: number): Promise<Call> {
-  const starvedBefore = starvedMs();
+function perform(
+  reader: Reader,
+  { run, ...call }: Operation,
+  process: string,
+  began: number,
+  starvedBefore: number,
+): Promise<Call> {
   return new Promise((resolve) => {
     function end(answers: Answer[] | undefined, failure?: Call['failure']): void {
       const outcome = { process, began, ended: now(), starved: starvedMs() - starvedBefore, failure };
