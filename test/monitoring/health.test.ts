@@ -35,11 +35,11 @@ test('a worker is ready from the end of its setup to the start of its drain', as
   expect(await worker.metrics()).toContain('forewarm_worker_ready 0');
 });
 
-test.for(['cut', 'blackhole'] as const)(
+test.concurrent.for(['cut', 'blackhole'] as const)(
   'an outage (%s) leaves it live and not ready',
   async (fault, { rig }) => {
     const proxy = await rig.proxy();
-    const worker = await rig.worker([idle], { redis: proxy.url, redisTimeout: '1s' });
+    const worker = await rig.worker([idle], { redis: proxy.url });
     proxy[fault]();
     await eventually(() =>
       expect(worker.health()).toEqual({ live: true, ready: false, reason: expect.stringContaining('Redis') }),

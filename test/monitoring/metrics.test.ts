@@ -2,6 +2,7 @@ import { defineKey, defineOrigin } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { range } from '../../scripts/load/plans.js';
+import { ageEntry, MINUTE } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';
 import { failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
@@ -44,12 +45,12 @@ test('reads and loads agree with the origin, and no label holds a key', async ({
 });
 
 test('times are in seconds, and a stale read is counted as one', async ({ rig }) => {
-  const brief = defineKey('brief', { ttl: '50ms', stale: '1h', beta: 0 });
-  const { handler, loads } = heldHandler(brief);
+  const lenient = defineKey('lenient', { ttl: '10m', stale: '1h', wait: '20s' });
+  const { handler, loads } = heldHandler(lenient);
   const worker = await rig.worker([handler]);
   const reader = rig.reader();
   const begunAt = performance.now();
-  const read = reader.get(brief);
+  const read = reader.get(lenient);
   const load = await loads.next();
   setTimeout(load.resolve, 100, 'a value');
   await read;
@@ -60,7 +61,8 @@ test('times are in seconds, and a stale read is counted as one', async ({ rig })
     expect([sum(`${name}_bucket`, { le: '0.05' }), sum(`${name}_bucket`, { le: '30' })]).toEqual([0, 1]);
   }
   await worker.stop();
-  await eventually(async () => expect((await reader.getEntry(brief)).status).toBe('stale'));
+  await ageEntry(rig, 10 * MINUTE);
+  expect((await reader.getEntry(lenient)).status).toBe('stale');
   expect((await scrape(reader)).sum('reads_total', { result: 'stale' })).toBe(1);
 });
 
@@ -126,16 +128,17 @@ test.concurrent(`taking over a hung worker's lease is counted`, async ({ rig }) 
   const hung = await workerProcess(rig, { key: ['hung', { ttl: '1h' }] });
   const same = defineKey('hung', { ttl: '1h', wait: '20s' });
   const read = rig.reader().get(same);
-  const load = await hung.loads.next();
+  await hung.loads.next();
+  hung.child.pause();
   const worker = await rig.worker([defineHandler(same, { load: () => 'second' })]);
-  await load.resolve('first', { blockMs: 8000 });
   expect(await read).toBe('second');
   expect((await scrape(worker)).sum('lease_takeovers_total')).toBe(1);
+  await hung.child.kill();
 });
 
 test.concurrent('a scrape works while Redis is down, and counts the load that it cost', async ({ rig }) => {
   const proxy = await rig.proxy();
-  const options = { redis: proxy.url, redisTimeout: '1s' } as const;
+  const options = { redis: proxy.url };
   const { handler, loads } = heldHandler(key);
   const worker = await rig.worker([handler], options);
   const reader = rig.reader(options);

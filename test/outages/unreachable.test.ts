@@ -1,12 +1,16 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
+import { starvedMs } from '../history/fleet/starvation.js';
 import { eventually } from '../support/eventually.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import { ids } from '../support/ids.js';
 import { type KeySpec, readerProcess, workerProcess } from '../support/processes.js';
+import type { Rig } from '../support/rig.js';
 import { extraRedis, statistic } from '../support/servers.js';
 
 const item = defineKey('item:{id}', { ttl: '10m', wait: '1s', tags: () => ['items'] });
@@ -14,13 +18,29 @@ const handlers = [defineHandler(item, { load: () => 'loaded' })];
 const one = { id: '1' };
 /** What a busy machine may add to a deadline. */
 const SLACK_MS = 2500;
-/** Nothing listens on it, and no test is ever given it. */
-const NOWHERE = '127.0.0.1:1';
 
+/** A port that refuses connections. It is the near end of one of the test's own, so no server is given it. */
+async function closedPort(rig: Rig): Promise<number> {
+  const socket = connect({
+    port: rig.redis.options.port as number,
+    host: '127.0.0.1',
+    localAddress: '127.0.0.1',
+  });
+  rig.onClose(() => socket.destroy());
+  await once(socket, 'connect');
+  return socket.localPort as number;
+}
+
+async function nowhere(rig: Rig, url: string): Promise<string> {
+  return url.replace('%', `127.0.0.1:${await closedPort(rig)}`);
+}
+
+/** Time in which this process had no core does not count. */
 async function within<T>(ms: number, action: Promise<T>): Promise<T> {
+  const starvedBefore = starvedMs();
   const begunAt = performance.now();
   const result = await action;
-  expect(performance.now() - begunAt).toBeLessThan(ms);
+  expect(performance.now() - begunAt - (starvedMs() - starvedBefore)).toBeLessThan(ms);
   return result;
 }
 
@@ -51,7 +71,7 @@ test.concurrent('while the primary is a replica the worker is unready, and then 
   const worker = await rig.worker(handlers, { redis: url });
   const reader = rig.reader({ redis: url, redisTimeout: '1s' });
 
-  await client.replicaof('127.0.0.1', 1);
+  await client.replicaof('127.0.0.1', await closedPort(rig));
   await eventually(() => expect(worker.health()).toMatchObject({ live: true, ready: false }));
   expect(await failureOf(reader.invalidate(item, one))).toMatchObject(coded('REDIS_UNAVAILABLE'));
   await client.replicaof('NO', 'ONE');
@@ -70,7 +90,7 @@ test.concurrent.for([
   const proxy = await rig.proxy();
   const broken = fault === 'cut' || fault === 'blackhole';
   const reader = rig.reader({
-    redis: broken ? proxy.url : fault.replace('%', NOWHERE),
+    redis: broken ? proxy.url : await nowhere(rig, fault),
     redisTimeout: '500ms',
   });
   if (broken) {
@@ -110,7 +130,7 @@ test.concurrent('calls that failed in an outage are not sent after it', async ({
 });
 
 test.concurrent('a worker does not start without Redis', async ({ rig }) => {
-  const starting = rig.worker(handlers, { redis: `redis://${NOWHERE}`, redisTimeout: '500ms' });
+  const starting = rig.worker(handlers, { redis: await nowhere(rig, 'redis://%'), redisTimeout: '500ms' });
   expect(await within(5500 + SLACK_MS, failureOf(starting))).toMatchObject(coded('REDIS_UNAVAILABLE'));
 });
 
@@ -147,7 +167,7 @@ test.concurrent.for(['cut', 'blackhole', 'restore'] as const)(
 test.concurrent.for(['redis://%', 'redis+cluster://%', 'redis+sentinel://%/primary'])(
   'a reader whose Redis was never up lets its process exit: %s',
   async (url, { rig }) => {
-    const reader = await readerProcess(rig, { key, connection: { redis: url.replace('%', NOWHERE) } });
+    const reader = await readerProcess(rig, { key, connection: { redis: await nowhere(rig, url) } });
     await expect(reader.getEntry()).rejects.toMatchObject(coded('REDIS_UNAVAILABLE'));
     await reader.child.close();
   },
