@@ -4,17 +4,9 @@ import { deltaOf, freshness, type Policy } from '../../src/core/freshness.js';
 import { ageEntry, entryNames, fill, headerOf, MINUTE } from '../support/entries.js';
 import { test } from '../support/fixture.js';
 import { heldHandler } from '../support/held-handler.js';
+import { seeded } from '../support/seeded.js';
 
 const DRAWS = 20_000;
-
-/** Park and Miller's generator. */
-function seeded(seed: number): () => number {
-  let state = seed;
-  return () => {
-    state = (state * 48_271) % 2_147_483_647;
-    return state / 2_147_483_647;
-  };
-}
 
 /** The share of reads that should ask for a refresh: XFetch, with a floor on delta and a cap on the lead. */
 function expectedRate(ttl: number, beta: number, delta: number, timeLeft: number): number {
@@ -65,7 +57,9 @@ describe.for([1, 100, 5000])('with a load of %i ms', (delta) => {
       await ageEntry(rig, TTL - LEAD);
       const [model = ''] = await entryNames(rig);
       const entry = (await rig.redis.getBuffer(model)) as Buffer;
+      // Delta is the load's time plus its time in the queue, which is long on a busy machine.
       entry.writeUIntBE(delta, 13, 3);
+      entry.writeUInt16BE(0, 16);
       const ids = Array.from({ length: KEYS }, (_, id) => ({ id: `${id}` }));
       await rig.redis.mset(new Map(ids.map(({ id }) => [model.replace('model', id), entry])));
       // A draw of 1 never triggers.

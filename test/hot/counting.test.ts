@@ -1,12 +1,13 @@
 import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { definitionOf } from '../../src/core/key.js';
 import { Tally } from '../../src/core/tally.js';
 import { Traffic, TrafficMeter } from '../../src/reader/traffic.js';
 import { entryNames, headerOf } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
+import { seeded } from '../support/seeded.js';
 import { openStores } from '../support/stores.js';
 
 const film = defineKey('film:{id}', { ttl: '10m', wait: '20s', local: '1m' });
@@ -72,6 +73,8 @@ test('a tally stays bounded under very many distinct keys, and keeps the frequen
 
 test('sampling is unbiased, even for a loop whose length divides the stride', async ({ rig }) => {
   const { boards, statistics, reporter } = openStores(rig);
+  const random = vi.spyOn(Math, 'random').mockImplementation(seeded(1927));
+  rig.onClose(() => random.mockRestore());
   const meter = new TrafficMeter(boards, statistics, reporter);
   const traffic = new Traffic(definition, meter);
   const loop = ['a', 'a', 'b', 'c'].map((id) => ({ name: id, params: { id } }));

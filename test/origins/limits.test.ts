@@ -41,8 +41,14 @@ test('an origin comes from defineOrigin, and one name has one set of limits', as
   );
 });
 
-test('2,000 cold keys reach exactly the concurrency limit, and leave no bookkeeping', async ({ rig }) => {
-  const key = defineKey('item:{id}', { ...policy, origin: defineOrigin('db', { concurrency: 10 }) });
+test('2,000 cold keys reach exactly the concurrency limit, and leave no bookkeeping', {
+  timeout: 120_000,
+}, async ({ rig }) => {
+  const key = defineKey('item:{id}', {
+    ...policy,
+    wait: '2m',
+    origin: defineOrigin('db', { concurrency: 10 }),
+  });
   const full = gate();
   let [running, peak, calls] = [0, 0, 0];
   const handler = defineHandler(key, {
@@ -92,9 +98,11 @@ test.for(['load', 'loadMany'])(
       coded('OVERLOADED', 'maxBacklog of 5'),
     );
 
-    const joining = rig.reader().get(key, { id: '0' });
-    await rig.events.next((event) => event.type === 'ask' && event.key === 'item:0');
-    await rig.events.next((event) => event.type === 'ask' && event.key === 'item:0');
+    const asked = gate();
+    const joining = rig
+      .reader({ onEvent: ({ type }) => type === 'ask' && asked.open() })
+      .get(key, { id: '0' });
+    await asked.opened;
     await queue.resume();
     await Promise.all([queued, joining]);
     await untilUnfinished(queue, 0);

@@ -5,7 +5,7 @@ import { eventually } from '../support/eventually.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import { ids } from '../support/ids.js';
-import { onlyQueue, untilUnfinished } from '../support/queues.js';
+import { onlyQueue } from '../support/queues.js';
 import type { Rig } from '../support/rig.js';
 
 const item = defineKey('item:{id}', { ttl: '10m', wait: '25s' });
@@ -84,7 +84,8 @@ describe.concurrent.for(['load', 'loadMany'])('with %s', (kind) => {
     await eventually(async () => expect(await rig.keys('*:s')).toEqual([]));
 
     await queue.resume();
-    await untilUnfinished(queue, 0);
+    // Not until the queue is empty: this load spends the limit, which may strand a spare batch job.
+    await rig.events.next((event) => event.type === 'load');
 
     expect(order).toEqual(['wanted']);
     expect(

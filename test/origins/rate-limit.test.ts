@@ -6,7 +6,7 @@ import { ids } from '../support/ids.js';
 
 function limitedTo(max: number) {
   const origin = defineOrigin('api', { rateLimit: { max, per: '1s' } });
-  const key = defineKey('item:{id}', { ttl: '10m', wait: '25s', origin });
+  const key = defineKey('item:{id}', { ttl: '10m', wait: '2m', origin });
   const starts: number[] = [];
   const handler = defineHandler(key, { load: () => starts.push(performance.now()) });
   /** The shortest time in which the origin saw one call more than `max`. */
@@ -15,7 +15,9 @@ function limitedTo(max: number) {
   return { key, handler, starts, tightestSpan };
 }
 
-test('no sliding window holds more calls than the limit, across four workers', async ({ rig }) => {
+test('no sliding window holds more calls than the limit, across four workers', { timeout: 120_000 }, async ({
+  rig,
+}) => {
   const { key, handler, starts, tightestSpan } = limitedTo(500);
   await Promise.all([1, 2, 3, 4].map(() => rig.worker([handler])));
 

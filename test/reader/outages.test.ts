@@ -23,10 +23,10 @@ test.concurrent('a read rejects when Redis was never up', async ({ rig }) => {
   await expectUnavailable(rig.reader({ redis, redisTimeout }).get(ranking));
 });
 
-test.concurrent.for<[string, (proxy: TcpProxy) => void]>([
+test.concurrent.for<[string, (proxy: TcpProxy) => unknown]>([
   ['resets connections', (proxy) => proxy.cut()],
   ['drops packets', (proxy) => proxy.blackhole()],
-  ['answers too late', (proxy) => proxy.delay(2000)],
+  ['answers too late', (proxy) => proxy.hold()],
 ])('reads reject while Redis %s, and recover unaided', async ([, breakNetwork], { rig }) => {
   await fill(rig, ranking, 'value');
   const proxy = await rig.proxy();

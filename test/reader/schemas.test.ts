@@ -56,7 +56,7 @@ test.for(['encode', 'decode'])(
     };
     const key = defineKey('price', { ...timing, codec: { encode: same, decode: same, [step]: broken } });
     const load = vi.fn(() => 1);
-    await rig.worker([defineHandler(key, { load })]);
+    await rig.worker([defineHandler(key, { load, backoff: { min: '1m' } })]);
 
     expect(await failureOf(rig.reader().get(key))).toMatchObject(coded('INVALID_VALUE', 'cannot convert'));
     expect(load).toHaveBeenCalledOnce();

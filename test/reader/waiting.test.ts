@@ -2,6 +2,7 @@ import { getEventListeners } from 'node:events';
 import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { describe, expect } from 'vitest';
+import { eventually } from '../support/eventually.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import { heldHandler } from '../support/held-handler.js';
@@ -105,7 +106,7 @@ describe('a signal', () => {
 
     await rig.reader().get(film, id, { signal });
 
-    await expect.poll(() => getEventListeners(signal, 'abort')).toEqual([]);
+    await eventually(() => expect(getEventListeners(signal, 'abort')).toEqual([]));
   });
 });
 

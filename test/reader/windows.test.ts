@@ -90,11 +90,13 @@ describe('absentTtl', () => {
 
   test('of 0 answers the waiting read and remembers nothing', async ({ rig }) => {
     const key = defineKey('ranking', { ...timing, absentTtl: 0 });
-    const load = vi.fn().mockReturnValueOnce(null).mockReturnValue('found');
+    // Not just once: the first read may ask twice, and get the second load's result.
+    const load = vi.fn().mockReturnValue(null);
     await rig.worker([defineHandler(key, { load })]);
     const reader = rig.reader();
 
     expect(await reader.getEntry(key)).toMatchObject({ status: 'absent' });
+    load.mockReturnValue('found');
     expect(await reader.get(key)).toBe('found');
   });
 });

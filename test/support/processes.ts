@@ -1,7 +1,7 @@
 import type { ForewarmEvent } from 'forewarm';
 import { Child } from './child.js';
 import { Recorder } from './recorder.js';
-import type { Rig } from './rig.js';
+import { PATIENT_TIMEOUT, type Rig } from './rig.js';
 
 /** The arguments of `defineKey`, in a form that can be sent to another process. */
 export type KeySpec = readonly [pattern: string, options: object];
@@ -32,7 +32,8 @@ export interface RemoteLoad {
 
 async function start(rig: Rig, program: string, options: object, onLoad?: (body: never) => void) {
   const events = new Recorder<ForewarmEvent>();
-  const child = new Child(program, { connection: rig.connection, ...options }, (name, body) => {
+  const connection = { ...rig.connection, redisTimeout: PATIENT_TIMEOUT };
+  const child = new Child(program, { connection, ...options }, (name, body) => {
     if (name === 'event') events.record(JSON.parse(body as string));
     else onLoad?.(body as never);
   });

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
-import { gate } from './gate.js';
+import { type Gate, gate } from './gate.js';
 
 /** A loopback TCP proxy in front of a test's Redis, for breaking the network for real. */
 export interface TcpProxy {
@@ -8,7 +8,7 @@ export interface TcpProxy {
   readonly url: string;
   /** Holds each reply back this long, keeping their order. */
   delay(ms: number): void;
-  /** Holds replies back until the function that it returns is called. */
+  /** Holds replies back until `restore`, or until the function that it returns is called. */
   hold(): () => void;
   /** Keeps connections open, accepts new ones, and drops every byte. */
   blackhole(): void;
@@ -26,7 +26,7 @@ export async function startProxy(targetUrl: string): Promise<TcpProxy> {
   const lostBytes = new Set<Socket>();
   let mode: 'forward' | 'blackhole' | 'cut' = 'forward';
   let replyDelayMs = 0;
-  let held: Promise<void> | undefined;
+  let held: Gate<void> | undefined;
 
   function forward(from: Socket, to: Socket, holdUp: () => Promise<unknown> | undefined): void {
     let written: Promise<unknown> = Promise.resolve();
@@ -60,7 +60,7 @@ export async function startProxy(targetUrl: string): Promise<TcpProxy> {
     const upstream = connect(targetPort, '127.0.0.1');
     forward(client, upstream, () => undefined);
     forward(upstream, client, () =>
-      replyDelayMs > 0 ? new Promise((done) => setTimeout(done, replyDelayMs)) : held,
+      replyDelayMs > 0 ? new Promise((done) => setTimeout(done, replyDelayMs)) : held?.opened,
     );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -72,9 +72,8 @@ export async function startProxy(targetUrl: string): Promise<TcpProxy> {
       replyDelayMs = ms;
     },
     hold() {
-      const { opened, open } = gate();
-      held = opened;
-      return open;
+      held = gate();
+      return held.open;
     },
     blackhole() {
       mode = 'blackhole';
@@ -86,6 +85,7 @@ export async function startProxy(targetUrl: string): Promise<TcpProxy> {
     restore() {
       mode = 'forward';
       replyDelayMs = 0;
+      held?.open();
       reset(lostBytes);
     },
     async close() {

@@ -8,6 +8,9 @@ import { expectNothingLeft } from './invariants.js';
 import { startProxy, type TcpProxy } from './proxy.js';
 import { Recorder } from './recorder.js';
 
+/** A busy machine can hold a reply for longer than the default. Tests of deadlines set their own. */
+export const PATIENT_TIMEOUT = '5s' as const;
+
 /** One test's share of a Redis, and everything that the test starts on it. */
 export class Rig {
   /** Also the name of the test's Redis user, which tells its connections from its neighbours'. */
@@ -86,8 +89,7 @@ export class Rig {
   #defaults() {
     return {
       ...this.connection,
-      // A busy machine can hold a reply for longer than the default. Tests of deadlines set their own.
-      redisTimeout: '5s' as const,
+      redisTimeout: PATIENT_TIMEOUT,
       logger: pino({ level: 'silent' }),
       onEvent: this.events.record,
     };

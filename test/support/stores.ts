@@ -8,12 +8,12 @@ import { Connections } from '../../src/store/connections.js';
 import { Fleet } from '../../src/store/fleet.js';
 import { connectionOptions } from '../../src/store/settings.js';
 import { Statistics } from '../../src/store/statistics.js';
-import type { Rig } from './rig.js';
+import { PATIENT_TIMEOUT, type Rig } from './rig.js';
 
 /** The layer under readers and workers, on the test's prefix. */
 export function openStores(rig: Rig) {
   const reporter = new Reporter({ logger: pino({ level: 'silent' }) });
-  const settings = z.object(connectionOptions).parse({ ...rig.connection, redisTimeout: '5s' });
+  const settings = z.object(connectionOptions).parse({ ...rig.connection, redisTimeout: PATIENT_TIMEOUT });
   const connections = new Connections(settings, reporter);
   rig.onClose(() => connections.close());
   const { queue, names } = connections;

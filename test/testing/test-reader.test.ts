@@ -3,6 +3,8 @@ import { createTestReader } from 'forewarm/testing';
 import { defineHandler, type Handler } from 'forewarm/worker';
 import { describe, expect, onTestFinished, vi } from 'vitest';
 import { z } from 'zod';
+import { forgetWaiters } from '../support/entries.js';
+import { eventually } from '../support/eventually.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import type { Rig } from '../support/rig.js';
@@ -57,7 +59,11 @@ describe.each(READERS)('%s', (_name, open) => {
   test('sets, invalidates and refreshes', async ({ rig }) => {
     const { state, handlers } = origin();
     const cache = await open(rig, handlers);
-    const numbers = async () => [(await cache.get(item, a))?.n, (await cache.get(item, b))?.n];
+    async function numbers() {
+      const values = [await cache.get(item, a), await cache.get(item, b)];
+      await forgetWaiters(rig);
+      return values.map((value) => value?.n);
+    }
     await cache.set(item, a, { shop: 'a', n: -1 });
     await cache.set(item, b, { shop: 'b', n: -2 });
     expect(await failureOf(cache.set(item, a, 'text' as never))).toMatchObject(coded('INVALID_VALUE'));
@@ -70,7 +76,7 @@ describe.each(READERS)('%s', (_name, open) => {
     await cache.invalidateAll(inVersion(3));
     expect(await numbers()).toEqual([3, 4]);
     await cache.refresh(item, a);
-    await expect.poll(numbers).toEqual([5, 4]);
+    await eventually(async () => expect(await numbers()).toEqual([5, 4]));
     expect(state.reasons).toEqual([...Array(4).fill('invalidated'), 'manual']);
   });
 
@@ -96,7 +102,9 @@ describe.each(READERS)('%s', (_name, open) => {
   test('a read that does not wait misses, and starts the load', async ({ rig }) => {
     const cache = await open(rig, origin().handlers);
     expect(await failureOf(cache.get(item, a, { wait: 0 }))).toMatchObject(coded('WAIT_TIMEOUT'));
-    await expect.poll(() => cache.getEntry(item, a, { wait: 0 })).toMatchObject({ status: 'fresh' });
+    await eventually(async () =>
+      expect(await cache.getEntry(item, a, { wait: 0 })).toMatchObject({ status: 'fresh' }),
+    );
   });
 });
 

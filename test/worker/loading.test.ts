@@ -51,6 +51,7 @@ test('finished jobs are kept only up to a count', async ({ rig }) => {
   const reader = rig.reader();
   const all = ids(2 * (RETENTION.failed + 50));
   while (all.length > 0) await reader.getEntries(film, all.splice(0, 50));
+  await reader.close();
   await untilUnfinished(queue, 0);
 
   expect(await queue.getJobCounts('completed', 'failed')).toEqual(RETENTION);
