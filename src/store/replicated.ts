@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { type Client, serverOf, shardOf } from './client.js';
 import { type Link, type Runner, unavailable } from './link.js';
+import { standsAlone } from './sentinels.js';
 
 const RECHECK_MS = 1000;
 const WATCH_EVERY_MS = 2000;
@@ -11,6 +12,9 @@ const MISS_A_REPLICA_FOR_MS = 10_000;
 interface Replicas {
   checkedAt: number;
   seenAt: number;
+  /** On Sentinel, a new connection may have just missed a replica. It waits for one unless told otherwise. */
+  presumedUntil: number;
+  asking?: Promise<boolean> | undefined;
 }
 
 /**
@@ -69,13 +73,19 @@ export class Replicated implements Runner {
   private async hasReplica(server: Redis): Promise<boolean> {
     // By socket, because the next connection may lead to another server.
     const socket: object = server.stream ?? server;
-    const known = this.replicas.get(socket) ?? { checkedAt: -Infinity, seenAt: -Infinity };
-    this.replicas.set(socket, known);
     const now = performance.now();
+    const presumedUntil = server.options.sentinels ? now + MISS_A_REPLICA_FOR_MS : -Infinity;
+    const known = this.replicas.get(socket) ?? { checkedAt: -Infinity, seenAt: -Infinity, presumedUntil };
+    this.replicas.set(socket, known);
     if (now - known.checkedAt > RECHECK_MS) {
       if (/^slave\d+:.*state=online/m.test(await server.info('replication'))) known.seenAt = now;
+      else if (now < known.presumedUntil && known.seenAt < 0) {
+        known.asking ??= standsAlone(server);
+        if (await known.asking) known.presumedUntil = -Infinity;
+        known.asking = undefined;
+      }
       known.checkedAt = now;
     }
-    return now - known.seenAt < MISS_A_REPLICA_FOR_MS;
+    return now < known.presumedUntil || now - known.seenAt < MISS_A_REPLICA_FOR_MS;
   }
 }

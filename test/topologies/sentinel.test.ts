@@ -13,12 +13,29 @@ import { useEveryFeature } from './every-feature.js';
 
 const item = defineKey('item:{id}', { ttl: '10m', wait: '20s' });
 const one = { id: '1' };
+const UNCONFIRMED = coded('REDIS_UNAVAILABLE', 'no replica confirmed');
+const at = ({ port }: RedisServer) => ({ host: '127.0.0.1', port });
 
 async function sentinelOf(rig: Rig) {
   const group = await startSentinel();
   rig.onClose(group.stop);
   const [primary, replica] = group.servers as [RedisServer, RedisServer];
-  return { ...group, primary, replica };
+  const tellSentinels = (...words: (string | number)[]) =>
+    Promise.all(group.sentinels.map((sentinel) => command(sentinel, 'SENTINEL', ...words)));
+  // A stall must not pass for a dead server, abort a failover, or make the Sentinels stand still.
+  await tellSentinels('SET', SENTINEL_GROUP, 'down-after-milliseconds', 60_000, 'failover-timeout', 60_000);
+  await tellSentinels('DEBUG', 'tilt-trigger', 60_000);
+  /** A failover's first step, which no client hears of. */
+  async function promote(): Promise<void> {
+    await command(replica, 'REPLICAOF', 'NO', 'ONE');
+    await preventDemotion(replica);
+    await untilAll([primary], ['INFO', 'replication'], /connected_slaves:0/);
+  }
+  return { ...group, primary, replica, tellSentinels, promote };
+}
+
+function preventDemotion(server: RedisServer): Promise<unknown> {
+  return command(server, 'ACL', 'SETUSER', 'default', '-slaveof', '-replicaof');
 }
 
 test.concurrent('every feature works through a URL; options and a client lead to the same primary', async ({
@@ -29,7 +46,7 @@ test.concurrent('every feature works through a URL; options and a client lead to
 
   const options = {
     name: SENTINEL_GROUP,
-    sentinels: sentinels.map(({ port }) => ({ host: '127.0.0.1', port })),
+    sentinels: sentinels.map(at),
   };
   await rig.reader({ redis: options }).set(item, one, 'by options');
   const byClient = rig.reader({ redis: new Redis({ ...options, role: 'slave', lazyConnect: true }) });
@@ -75,18 +92,58 @@ test.concurrent('a failover loses no invalidation, and loads go on', { timeout: 
 test.concurrent("a reader's first write is not confirmed by a primary whose replica was just promoted", async ({
   rig,
 }) => {
-  const { url, primary, replica } = await sentinelOf(rig);
+  const { url, primary, promote, tellSentinels } = await sentinelOf(rig);
   const reader = rig.reader({ redis: url });
   await rig.reader({ redis: url }).set(item, one, 'old');
   await eventually(() => reader.get(item, one));
   // Until the reader has been running for a while.
-  await untilAll([primary], ['CLIENT', 'LIST'], /age=[2-9] .*cmd=mget/);
+  await untilAll([primary], ['CLIENT', 'LIST'], /age=([2-9]|\d\d) .*cmd=mget/);
 
-  // A failover's first step, which no client hears of.
-  await command(replica, 'REPLICAOF', 'NO', 'ONE');
-  await untilAll([primary], ['INFO', 'replication'], /connected_slaves:0/);
+  await promote();
+  // The Sentinels forget the replica, which leaves only what the reader has seen for itself.
+  await tellSentinels('RESET', SENTINEL_GROUP);
 
-  expect(await failureOf(reader.invalidate(item, one))).toMatchObject(
-    coded('REDIS_UNAVAILABLE', 'no replica confirmed'),
-  );
+  expect(await failureOf(reader.invalidate(item, one))).toMatchObject(UNCONFIRMED);
+});
+
+test.concurrent('nor is the write of a reader that connects only after the promotion', async ({ rig }) => {
+  const { url, sentinels, promote } = await sentinelOf(rig);
+  await untilAll(sentinels, ['SENTINEL', 'REPLICAS', SENTINEL_GROUP], /master-link-status,ok/);
+  await promote();
+
+  expect(await failureOf(rig.reader({ redis: url }).invalidate(item, one))).toMatchObject(UNCONFIRMED);
+});
+
+test.concurrent('a primary whose replica is down, or that has none, confirms writes alone', async ({
+  rig,
+}) => {
+  const { url, replica, sentinels, tellSentinels } = await sentinelOf(rig);
+  await replica.stop();
+  await tellSentinels('SET', SENTINEL_GROUP, 'down-after-milliseconds', 1000);
+  await untilAll(sentinels, ['SENTINEL', 'REPLICAS', SENTINEL_GROUP], /s_down/);
+  await expect(rig.reader({ redis: url }).invalidate(item, one)).resolves.toBeUndefined();
+
+  await tellSentinels('RESET', SENTINEL_GROUP);
+  await untilAll(sentinels, ['INFO', 'sentinel'], /slaves=0/);
+  await expect(rig.reader({ redis: url }).invalidate(item, one)).resolves.toBeUndefined();
+});
+
+test.concurrent('after a failover the new primary confirms writes alone, and the old one does not', async ({
+  rig,
+}) => {
+  const { url, primary, replica, sentinels } = await sentinelOf(rig);
+  await eventually(() => command(sentinels[0] as RedisServer, 'SENTINEL', 'FAILOVER', SENTINEL_GROUP));
+  await preventDemotion(primary);
+  await untilAll(sentinels, ['SENTINEL', 'REPLICAS', SENTINEL_GROUP], new RegExp(`,port,${primary.port},`));
+  await expect(rig.reader({ redis: url }).invalidate(item, one)).resolves.toBeUndefined();
+
+  // As if it had been given the old address just before the announcement, and had subscribed just after.
+  const late = rig.reader({
+    redis: {
+      name: SENTINEL_GROUP,
+      sentinels: sentinels.map(at),
+      natMap: { [`127.0.0.1:${replica.port}`]: at(primary) },
+    },
+  });
+  expect(await failureOf(late.invalidate(item, one))).toMatchObject(UNCONFIRMED);
 });
