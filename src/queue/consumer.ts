@@ -3,8 +3,10 @@ import { DelayedError, type Job, UnrecoverableError, WaitingError, Worker } from
 import type { Reporter } from '../core/reporter.js';
 import type { Address } from '../store/address.js';
 import { type Client, connect } from '../store/client.js';
+import type { ServerTime } from '../store/clock.js';
 import { closedError } from '../store/link.js';
 import { type Names, queueName } from '../store/names.js';
+import { followClock } from './clock.js';
 import { RETENTION, UNREACHABLE_LIMIT } from './job.js';
 import { Lull } from './lull.js';
 import { REPEAT_SETTINGS } from './repeat.js';
@@ -76,17 +78,19 @@ export interface ConsumerOptions {
   readonly origin: string;
   readonly concurrency: number;
   readonly reporter: Reporter;
+  readonly time: ServerTime;
 }
 
 /** Runs one origin's jobs. */
 export class Consumer extends Worker {
   readonly lull = new Lull(this.backend);
+  private readonly time: ServerTime;
   private lastMove = performance.now();
   private busy = 0;
   private sealed = false;
   private onIdle: (() => void) | undefined;
 
-  constructor({ client, names, origin, concurrency, reporter }: ConsumerOptions, process: Processor) {
+  constructor({ client, names, origin, concurrency, reporter, time }: ConsumerOptions, process: Processor) {
     super(queueName(origin), (job, token) => deliver(job, token, process), {
       connection: client,
       prefix: names.queues,
@@ -106,6 +110,8 @@ export class Consumer extends Worker {
       removeOnComplete: { count: RETENTION.completed },
       removeOnFail: { count: RETENTION.failed },
     });
+    this.time = time;
+    followClock(this.backend, time);
     this.on('error', (error) => this.sealed || reporter.failed('consuming jobs', error));
     this.run().catch((error) => this.emit('error', error));
   }
@@ -138,12 +144,15 @@ export class Consumer extends Worker {
   }
 
   override processJob(...args: Parameters<Worker['processJob']>): ReturnType<Worker['processJob']> {
+    // BullMQ renews the job's lock by how far the host's clock is past this.
+    args[0].processedOn = Date.now();
     return this.counted(super.processJob(...args));
   }
 
   protected override getBlockTimeout(blockUntil: number): number {
     this.lastMove = performance.now();
-    return super.getBlockTimeout(blockUntil);
+    // From Redis's clock to the host's. 0 means that no job is delayed.
+    return super.getBlockTimeout(blockUntil && blockUntil - Math.floor(this.time.now()) + Date.now());
   }
 
   protected override async moveToActive(token: string, name?: string): Promise<Job> {

@@ -1,8 +1,10 @@
 import { Queue } from 'bullmq';
 import { Backlog } from '../store/backlog.js';
+import type { ServerTime } from '../store/clock.js';
 import type { Link } from '../store/link.js';
 import { type Names, queueName } from '../store/names.js';
 import { type QueueState, readQueue } from '../store/queue-state.js';
+import { followClock } from './clock.js';
 import { PRIORITY } from './job.js';
 import { REPEAT_SETTINGS } from './repeat.js';
 
@@ -11,13 +13,16 @@ export class Queues {
   readonly link: Link;
   readonly backlog: Backlog;
   private readonly names: Names;
+  private readonly time: ServerTime | undefined;
   private readonly open = new Map<string, Queue>();
   private readonly recent = new Map<string, { at: number; state: Promise<QueueState> }>();
 
-  constructor(link: Link, names: Names) {
+  /** `time` is needed only to add delayed jobs or schedules. */
+  constructor(link: Link, names: Names, time?: ServerTime) {
     this.link = link;
     this.backlog = new Backlog(link, names);
     this.names = names;
+    this.time = time;
   }
 
   of(origin: string): Queue {
@@ -34,6 +39,7 @@ export class Queues {
       });
       // These are the connection's errors, which the link reports.
       queue.on('error', () => {});
+      if (this.time) followClock(queue.backend, this.time);
       this.open.set(origin, queue);
     }
     return queue;

@@ -38,7 +38,8 @@ export function openServices(
 ): Services {
   const connections = new Connections(settings, reporter);
   const { names, cache, queue } = connections;
-  const queues = new Queues(queue, names);
+  const queueTime = new ServerTime(queue);
+  const queues = new Queues(queue, names, queueTime);
   const entries = new Entries(connections);
   const boards = new Boards(queue, names);
   return {
@@ -47,7 +48,7 @@ export function openServices(
     connections,
     queues,
     producer: new Producer(queues, reporter),
-    queueTime: new ServerTime(queue),
+    queueTime,
     fleet: new Fleet(queue, names),
     entries,
     leases: new Leases(cache),

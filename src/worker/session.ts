@@ -93,7 +93,7 @@ export class Session {
 
   async consume(): Promise<void> {
     const { redis, queueRedis = redis, redisTimeout, concurrency } = this.settings;
-    const { reporter, connections, fleet } = this.services;
+    const { reporter, connections, fleet, queueTime: time } = this.services;
     // The limits first, since jobs may be waiting.
     await this.enlistOrigins();
     if (this.draining) throw closedError();
@@ -104,7 +104,7 @@ export class Session {
     this.consumers = Array.from(
       this.processors,
       ([origin, processor]) =>
-        new Consumer({ client, names: connections.names, origin, concurrency, reporter }, processor),
+        new Consumer({ client, names: connections.names, origin, concurrency, reporter, time }, processor),
     );
     this.startChores(record);
     const ready = Promise.all(this.consumers.map((consumer) => consumer.waitUntilReady()));

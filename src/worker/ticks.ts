@@ -16,7 +16,7 @@ export async function runTick(services: Services, delivery: Delivery): Promise<J
   if (data === undefined) return { kind: 'done', summary: 'ignored: not a Forewarm job' };
   const now = services.queueTime.now();
   const dueAt = delivery.tickAt ?? now;
-  // BullMQ goes by the clock of whichever worker looks first.
+  // It was promoted by hand, or by a worker whose reading of the clock is a little ahead.
   if (dueAt - now >= 1) return { kind: 'later', delayMs: Math.ceil(dueAt - now) };
 
   const handler = services.handlers.get(definitionId(data.pattern, data.version));

@@ -21,12 +21,19 @@ const loadOf = (region: string) => (event: ForewarmEvent) =>
   event.type === 'load' && event.key === `showing:${region}`;
 
 function watch(rig: Rig) {
-  const { queues, names } = openStores(rig);
+  const { queues, names, fleet } = openStores(rig);
   const queue = queues.of(SCHEDULES);
   const run = <T>(command: () => Promise<T>) => queues.link.run(command);
   const nextRuns = () => run(() => queue.getDelayed());
   return {
     nextRuns,
+    /** Also when that run is no longer delayed, but waiting. */
+    nextTick: async () => (await run(() => queue.getJobSchedulers()))[0]?.next as number,
+    /** A worker's reading of Redis's clock errs ahead, by as long as its question took to arrive. */
+    async untilPastStarts() {
+      for (const { startedAt } of await fleet.workers())
+        await eventually(() => expect(Date.now()).toBeGreaterThan(startedAt));
+    },
     clean: () => run(() => queue.clean(0, 0, 'delayed')),
     /** The times of the ticks that have run. */
     ticks: async () =>
@@ -71,6 +78,8 @@ test.concurrent('ten workers that start at once make one next run', async ({ rig
   const { untilNextRuns, untilChecked, nextRuns } = watch(rig);
   await Promise.all(Array.from({ length: 10 }, () => rig.worker([scheduled('H H H 6 *')])));
   await untilNextRuns('H H H 6 *');
+  // A turn that began during a stall may write the same schedule once more.
+  await untilChecked();
   const [first] = await nextRuns();
   await untilChecked();
   expect(await nextRuns()).toMatchObject([{ id: first?.id, timestamp: first?.timestamp }]);
@@ -87,11 +96,14 @@ test.concurrent('each tick runs once across the fleet', async ({ rig }) => {
 });
 
 test.concurrent('while old and new workers overlap, the newer schedule holds', async ({ rig }) => {
-  const { untilNextRuns, untilChecked, nextRuns } = watch(rig);
+  const { untilNextRuns, untilChecked, nextRuns, untilPastStarts } = watch(rig);
   await rig.worker([scheduled(NEW_YEAR)]);
   await untilNextRuns(NEW_YEAR);
+  await untilPastStarts();
   const newer = await rig.worker([scheduled(MIDSUMMER)]);
   await untilNextRuns(MIDSUMMER);
+  // A turn that began during a stall may write the same schedule once more.
+  await untilChecked();
   const [first] = await nextRuns();
   await untilChecked();
   expect(await nextRuns()).toMatchObject([{ id: first?.id, timestamp: first?.timestamp }]);
@@ -101,9 +113,10 @@ test.concurrent('while old and new workers overlap, the newer schedule holds', a
 });
 
 test.concurrent('a schedule that is removed from the code goes away', async ({ rig }) => {
-  const { untilNextRuns } = watch(rig);
+  const { untilNextRuns, untilPastStarts } = watch(rig);
   await rig.worker([scheduled(NEW_YEAR)]);
   await untilNextRuns(NEW_YEAR);
+  await untilPastStarts();
   await rig.worker([defineHandler(showing, { load: () => 1 })]);
   await untilNextRuns();
 });
@@ -127,11 +140,11 @@ test.concurrent('ticks resume on a wiped Redis', async ({ soloRig: rig }) => {
 });
 
 test.concurrent('ticks that were missed while no worker ran become one late run', async ({ rig }) => {
-  const { ticks, nextRuns } = watch(rig);
+  const { ticks, nextTick } = watch(rig);
   const worker = await rig.worker([scheduled(EACH_SECOND)]);
   await rig.events.next(loadOf('north'));
   await worker.stop();
-  const missed = Math.max(...(await nextRuns()).map(({ opts }) => opts.prevMillis as number));
+  const missed = await nextTick();
   await eventually(() => expect(Date.now()).toBeGreaterThan(missed + 2000));
 
   await rig.worker([scheduled(EACH_SECOND)]);
@@ -153,7 +166,8 @@ test.concurrent('ticks go on while their key is loading, and one load follows it
   const first = await loads.next();
   await untilTicks(2);
   asking = false;
-  await untilTicks(1);
+  // After a stall, two ticks that have already listed the key can be running.
+  await untilTicks(2);
   expect(loads.all).toHaveLength(1);
 
   first.resolve('from before the tick');
