@@ -5,7 +5,7 @@ import { expect } from 'vitest';
 import type { RedisServer } from '../../scripts/redis-server.js';
 import { command, SENTINEL_GROUP, startSentinel, untilAll } from '../../scripts/redis-topologies.js';
 import { eventually } from '../support/eventually.js';
-import { coded, failureOf } from '../support/failure.js';
+import { failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import { ids } from '../support/ids.js';
 import type { Rig } from '../support/rig.js';
@@ -13,7 +13,6 @@ import { useEveryFeature } from './every-feature.js';
 
 const item = defineKey('item:{id}', { ttl: '10m', wait: '20s' });
 const one = { id: '1' };
-const UNCONFIRMED = coded('REDIS_UNAVAILABLE', 'no replica confirmed');
 const at = ({ port }: RedisServer) => ({ host: '127.0.0.1', port });
 
 async function sentinelOf(rig: Rig) {
@@ -32,6 +31,14 @@ async function sentinelOf(rig: Rig) {
     await untilAll([primary], ['INFO', 'replication'], /connected_slaves:0/);
   }
   return { ...group, primary, replica, tellSentinels, promote };
+}
+
+/** Not by the error's message: after a stall the call's deadline passes before the wait ends. */
+async function expectUnconfirmed(write: Promise<void>, server: RedisServer): Promise<void> {
+  await Promise.all([
+    failureOf(write).then((error) => expect(error).toMatchObject({ code: 'REDIS_UNAVAILABLE' })),
+    untilAll([server], ['CLIENT', 'LIST'], /flags=b .*cmd=wait/),
+  ]);
 }
 
 function preventDemotion(server: RedisServer): Promise<unknown> {
@@ -103,15 +110,15 @@ test.concurrent("a reader's first write is not confirmed by a primary whose repl
   // The Sentinels forget the replica, which leaves only what the reader has seen for itself.
   await tellSentinels('RESET', SENTINEL_GROUP);
 
-  expect(await failureOf(reader.invalidate(item, one))).toMatchObject(UNCONFIRMED);
+  await expectUnconfirmed(reader.invalidate(item, one), primary);
 });
 
 test.concurrent('nor is the write of a reader that connects only after the promotion', async ({ rig }) => {
-  const { url, sentinels, promote } = await sentinelOf(rig);
+  const { url, primary, sentinels, promote } = await sentinelOf(rig);
   await untilAll(sentinels, ['SENTINEL', 'REPLICAS', SENTINEL_GROUP], /master-link-status,ok/);
   await promote();
 
-  expect(await failureOf(rig.reader({ redis: url }).invalidate(item, one))).toMatchObject(UNCONFIRMED);
+  await expectUnconfirmed(rig.reader({ redis: url }).invalidate(item, one), primary);
 });
 
 test.concurrent('a primary whose replica is down, or that has none, confirms writes alone', async ({
@@ -145,5 +152,5 @@ test.concurrent('after a failover the new primary confirms writes alone, and the
       natMap: { [`127.0.0.1:${replica.port}`]: at(primary) },
     },
   });
-  expect(await failureOf(late.invalidate(item, one))).toMatchObject(UNCONFIRMED);
+  await expectUnconfirmed(late.invalidate(item, one), primary);
 });
