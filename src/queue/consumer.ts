@@ -151,6 +151,9 @@ export class Consumer extends Worker {
 
   protected override getBlockTimeout(blockUntil: number): number {
     this.lastMove = performance.now();
+    // Without its version check BullMQ assumes Redis 5, and rounds each wait up to a whole second.
+    const { blockingConnection } = this.backend;
+    if (blockingConnection) blockingConnection.capabilities.canDoubleTimeout = true;
     // From Redis's clock to the host's. 0 means that no job is delayed.
     return super.getBlockTimeout(blockUntil && blockUntil - Math.floor(this.time.now()) + Date.now());
   }

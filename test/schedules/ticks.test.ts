@@ -61,6 +61,15 @@ test.concurrent('a tick loads each key of its list, fresh or missing', async ({ 
     expect(await rig.events.next(loadOf(region))).toMatchObject({ reason: 'schedule', outcome: 'stored' });
 });
 
+test.concurrent('a worker waits until the next tick, not for a whole second', async ({ soloRig: rig }) => {
+  const monitor = await rig.redis.monitor();
+  rig.onClose(() => monitor.disconnect());
+  const waits: number[] = [];
+  monitor.on('monitor', (_time, [name, , seconds]) => name === 'bzpopmin' && waits.push(Number(seconds)));
+  await rig.worker([scheduled(EACH_SECOND)]);
+  await eventually(() => expect(Math.min(...waits)).toBeLessThan(1));
+});
+
 test.concurrent('a params function is called at each tick, and its failures cost no other key', async ({
   rig,
 }) => {
