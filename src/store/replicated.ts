@@ -80,7 +80,7 @@ export class Replicated implements Runner {
     if (now - known.checkedAt > RECHECK_MS) {
       if (/^slave\d+:.*state=online/m.test(await server.info('replication'))) known.seenAt = now;
       else if (now < known.presumedUntil && known.seenAt < 0) {
-        known.asking ??= standsAlone(server);
+        known.asking ??= standsAlone(server, this.plain.timeout);
         if (await known.asking) known.presumedUntil = -Infinity;
         known.asking = undefined;
       }

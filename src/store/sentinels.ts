@@ -4,7 +4,7 @@ import { Redis } from 'ioredis';
  * Whether Sentinel expects a primary to be without a replica, going by the first Sentinel that answers.
  * A replica that has just been promoted is still listed as up and linked. One that is down or syncing is not.
  */
-export async function standsAlone({ options, stream }: Redis): Promise<boolean> {
+export async function standsAlone({ options, stream }: Redis, timeout: number): Promise<boolean> {
   const sentinels = (options.sentinels ?? []).map(({ host, port = 26_379, family = options.family }) =>
     new Redis({
       host,
@@ -14,7 +14,7 @@ export async function standsAlone({ options, stream }: Redis): Promise<boolean> 
       password: options.sentinelPassword,
       tls: options.sentinelTLS,
       protocol: options.protocol,
-      commandTimeout: options.sentinelCommandTimeout,
+      commandTimeout: timeout,
       disconnectTimeout: 0,
       enableReadyCheck: false,
       retryStrategy: null,
