@@ -9,6 +9,8 @@ function retryDelay(attempt: number): number {
   return Math.min((attempt - 1) * 50, 500) * (1 - Math.random() / 4);
 }
 
+const keepName: NonNullable<ClusterOptions['dnsLookup']> = (hostname, done) => done(null, hostname);
+
 /** Opens a connection that keeps reconnecting. */
 export function connect(
   { options, cluster }: Address,
@@ -24,6 +26,8 @@ export function connect(
   };
   const client = cluster
     ? new Cluster(cluster.nodes, {
+        // ioredis would connect to a seed by its IP address, and check the certificate against that.
+        ...(options.tls && { dnsLookup: keepName }),
         ...(cluster.options as object),
         redisOptions: { ...common, enableOfflineQueue: true } as object,
         clusterRetryStrategy: retryDelay,

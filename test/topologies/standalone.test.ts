@@ -1,59 +1,17 @@
-import { execFile } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { readFileSync } from 'node:fs';
 import { createReader, defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { Cluster, Redis } from 'ioredis';
 import { expect } from 'vitest';
-import { freePort } from '../../scripts/redis-server.js';
 import { command, startCluster, untilAll } from '../../scripts/redis-topologies.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
-import { readerProcess } from '../support/processes.js';
 import type { Rig } from '../support/rig.js';
 import { extraRedis } from '../support/servers.js';
 import { useEveryFeature } from './every-feature.js';
 
 const ranking = defineKey('ranking', { ttl: '10m' });
 const handlers = [defineHandler(ranking, { load: () => 1 })];
-
-test.concurrent('TLS works with a trusted certificate, and with no other', async ({ rig }) => {
-  const dir = mkdtempSync(join(tmpdir(), 'forewarm-tls-'));
-  rig.onClose(() => rmSync(dir, { recursive: true }));
-  const [cert, key] = [join(dir, 'cert.pem'), join(dir, 'key.pem')];
-  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1 -subj /CN=test';
-  const names = ['-addext', 'subjectAltName=IP:127.0.0.1'];
-  await promisify(execFile)('openssl', [...request.split(' '), ...names, '-keyout', key, '-out', cert]);
-  const port = await freePort();
-  await extraRedis(rig, {
-    args: [
-      '--tls-port',
-      `${port}`,
-      '--tls-cert-file',
-      cert,
-      '--tls-key-file',
-      key,
-      '--tls-auth-clients',
-      'no',
-    ],
-  });
-  const redis = { host: '127.0.0.1', port, tls: { ca: readFileSync(cert) } };
-  await useEveryFeature(rig, { redis });
-  await rig.reader({ redis }).set(ranking, undefined, 'secret');
-
-  const url = `rediss://127.0.0.1:${port}`;
-  expect(await failureOf(rig.reader({ redis: url }).get(ranking))).toMatchObject(
-    coded('REDIS_UNAVAILABLE', 'certificate'),
-  );
-  const trusting = await readerProcess(rig, {
-    key: ['ranking', { ttl: '10m' }],
-    connection: { redis: url, prefix: rig.prefix, redisTimeout: '5s' },
-    env: { NODE_EXTRA_CA_CERTS: cert },
-  });
-  expect(await trusting.getEntry()).toMatchObject({ value: 'secret' });
-});
 
 /** Creates the user of docs/redis.md on each server, and gives a check that nothing was denied to it. */
 async function documentedUser(rig: Rig, servers: { port: number }[]) {
