@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { defineKey } from 'forewarm';
 import { expect } from 'vitest';
@@ -67,4 +68,20 @@ test.concurrent.for([
   expect(await failureOf(rig.reader({ redis: url, redisTimeout: '2s' }).get(ranking))).toMatchObject(
     coded('REDIS_UNAVAILABLE'),
   );
+});
+
+test.concurrent('a Sentinel that is slow to show an untrusted certificate ends no process', async ({
+  rig,
+}) => {
+  const { url, sentinels, stop } = await startSentinel({ tls: await certificateFor(rig, 'IP:127.0.0.1') });
+  rig.onClose(stop);
+  for (const { pid } of sentinels) process.kill(pid, 'SIGSTOP');
+  const reader = await readerProcess(rig, { key, connection: { redis: url } });
+  // Past the second that a Sentinel has to answer, and short of the two more after which its socket is destroyed.
+  await sleep(1500);
+  for (const { pid } of sentinels) process.kill(pid, 'SIGCONT');
+
+  await expect(reader.getEntry()).rejects.toMatchObject(coded('REDIS_UNAVAILABLE'));
+  await sleep(500);
+  await reader.child.close();
 });
