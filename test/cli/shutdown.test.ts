@@ -6,6 +6,8 @@ import { forewarm } from './cli-process.js';
 import { greetingEntry, greetingReader } from './greeting.js';
 import { projectWith } from './project.js';
 
+vi.setConfig({ testTimeout: 120_000 });
+
 const NEVER = 'new Promise(() => {})';
 
 function startWorker(entry: string, flags: string[]) {
@@ -21,29 +23,34 @@ async function stuckWorker(port: number) {
   }).replace('{ load:', "{ timeout: '5m', load:");
   const worker = startWorker(entry, flags);
   await worker.board();
-  const answer = greet('Ada', { wait: '40s' });
+  // It has to cover the second worker's start too, which is slow on a busy machine.
+  const answer = greet('Ada', { wait: '2m' });
   await worker.line('loading');
   const second = await startWorker(greetingEntry(), flags).board();
-  return { worker, answer, metrics: new URL('/metrics', second) };
+  async function takeovers(): Promise<number> {
+    const metrics = await (await fetch(new URL('/metrics', second))).text();
+    return Number(/^forewarm_lease_takeovers_total\S* (\d+)$/m.exec(metrics)?.[1]);
+  }
+  return { worker, answer, takeovers };
 }
 
 test('a load that outlasts the drain is handed back, and the exit comes inside 30 s', async ({
   filePort,
 }) => {
-  const { worker, answer, metrics } = await stuckWorker(filePort);
+  const { worker, answer, takeovers } = await stuckWorker(filePort);
   const start = performance.now();
   worker.kill('SIGTERM');
 
   expect(await answer).toBe('Hello, Ada');
   expect(performance.now() - start).toBeGreaterThan(19_500);
   // A lease that was left to lapse would count as taken over.
-  expect(await (await fetch(metrics)).text()).toMatch(/^forewarm_lease_takeovers_total\S* 0$/m);
+  expect(await takeovers()).toBe(0);
   // Past 29 s it would exit with 1, as the last test shows.
   expect(await worker.exit).toMatchObject({ code: 0, stderr: '' });
-}, 60_000);
+});
 
 test('a second signal forces the exit, and another worker lands the value', async ({ filePort }) => {
-  const { worker, answer } = await stuckWorker(filePort);
+  const { worker, answer, takeovers } = await stuckWorker(filePort);
   worker.kill('SIGTERM');
   await worker.line('draining');
   // Sooner, it would be taken for an echo of the first.
@@ -54,6 +61,7 @@ test('a second signal forces the exit, and another worker lands the value', asyn
   expect(await worker.exit).toMatchObject({ code: 130, stderr: expect.stringContaining('Exiting now') });
   expect(await answer).toBe('Hello, Ada');
   expect(performance.now() - start).toBeLessThan(10_000);
+  expect(await takeovers()).toBe(1);
 });
 
 test('a signal does not wait for an entry that is still loading', async () => {
