@@ -133,6 +133,8 @@ export class Watch {
       return true;
     }
 
+    // It needs no job of its own after all.
+    if (peek.leased && waiter.overdue === undefined) waiter.refused = undefined;
     let error = lastLook ? waiter.refused : undefined;
     if (failure !== undefined && (newResult || peek.backingOff)) {
       error = new ForewarmError(failure.code, failure.message);
@@ -141,7 +143,7 @@ export class Watch {
       const problem = `its new value cannot be decoded (${messageOf(read.unreadable)}). Check the key's codec`;
       error = new ForewarmError('INVALID_VALUE', `Invalid value for ${read.name}: ${problem}`);
     }
-    if (error === undefined && !lastLook) return false;
+    if (error === undefined && !(lastLook && waiter.overdue)) return false;
 
     if (read.offerOnError(entry, now)) this.remove(waiter);
     else if (error !== undefined) this.fail(waiter, error);
