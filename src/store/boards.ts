@@ -41,7 +41,10 @@ export class Boards {
   async add(slug: string, board: Board, keys: readonly Counted[]): Promise<void> {
     if (keys.length === 0) return;
     const args = keys.flatMap(({ name, count, params }) => [name, count, params]);
-    await runScript(this.link, 'count', { keys: this.names.board(slug, board), args: [CAPACITY[board], ...args] });
+    await runScript(this.link, 'count', {
+      keys: this.names.board(slug, board),
+      args: [CAPACITY[board], ...args],
+    });
   }
 
   /** Moves the top of each tally to the board of its name. */

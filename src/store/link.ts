@@ -1,3 +1,4 @@
+import type { Redis } from 'ioredis';
 import { ForewarmError, messageOf } from '../core/errors.js';
 import { formatDuration } from '../core/options.js';
 import type { Reporter } from '../core/reporter.js';
@@ -33,9 +34,18 @@ export class Link implements Runner {
       // Ends a connection whose packets are being dropped, and the commands that pile up on it.
       socketTimeout: 2 * timeout,
     });
-    this.client.on('error', (error) => {
+    let refused: unknown;
+    this.client.on('error', (error: Error & { command?: { name: string } }) => {
+      const { stream } = this.client as Redis;
+      // What follows on a socket that was ended for its database would hide that cause.
+      if (stream !== undefined && stream === refused) return;
       this.lastError = messageOf(error);
       if (!this.closed) reporter.failed('connecting to Redis', error);
+      // ioredis would carry on in database 0, among another application's keys.
+      if (error.command?.name === 'select') {
+        refused = stream;
+        this.client.disconnect(true);
+      }
     });
     this.client.on('ready', () => {
       this.failedAttempts = 0;
@@ -108,11 +118,17 @@ export class Link implements Runner {
   }
 }
 
+const CURES: readonly (readonly [RegExp, string])[] = [
+  [/WRONGPASS|NOAUTH/, 'Check the user name and password in its address'],
+  [/NOPERM|user executing the script|ACL failure/, "Give its user the ACL rule that Forewarm's docs list"],
+  [/DB index|SELECT is not allowed/, 'Check the database number in its address'],
+  [/unexpected symbol near '#'/, 'Forewarm needs Redis 7.0 or later, or Valkey'],
+];
+const USUAL_CURE = 'Check that it is running, reachable at the configured address and has memory left';
+
 export function unavailable(cause: string): ForewarmError {
-  return new ForewarmError(
-    'REDIS_UNAVAILABLE',
-    `Redis is unavailable: ${cause}. Check that it is running, reachable at the configured address and has memory left`,
-  );
+  const cure = CURES.find(([symptom]) => symptom.test(cause))?.[1] ?? USUAL_CURE;
+  return new ForewarmError('REDIS_UNAVAILABLE', `Redis is unavailable: ${cause.replace(/\.$/, '')}. ${cure}`);
 }
 
 export function closedError(): ForewarmError {
