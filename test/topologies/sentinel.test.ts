@@ -33,10 +33,19 @@ async function sentinelOf(rig: Rig) {
   return { ...group, primary, replica, tellSentinels, promote };
 }
 
+/** By a new reader, whose deadline leaves time to connect. Waiting for a replica would still make it reject. */
+async function expectConfirmed(rig: Rig, redis: string): Promise<void> {
+  await expect(rig.reader({ redis, redisTimeout: '20s' }).invalidate(item, one)).resolves.toBeUndefined();
+}
+
 /** Not by the error's message: after a stall the call's deadline passes before the wait ends. */
-async function expectUnconfirmed(write: Promise<void>, server: RedisServer): Promise<void> {
+async function expectUnconfirmed(reader: ReturnType<Rig['reader']>, server: RedisServer): Promise<void> {
+  // Or a slow start could use up the deadline before the write is sent.
+  await eventually(() => reader.getEntry(item, one, { wait: 0 }));
   await Promise.all([
-    failureOf(write).then((error) => expect(error).toMatchObject({ code: 'REDIS_UNAVAILABLE' })),
+    failureOf(reader.invalidate(item, one)).then((error) =>
+      expect(error).toMatchObject({ code: 'REDIS_UNAVAILABLE' }),
+    ),
     untilAll([server], ['CLIENT', 'LIST'], /flags=b .*cmd=wait/),
   ]);
 }
@@ -110,7 +119,7 @@ test.concurrent("a reader's first write is not confirmed by a primary whose repl
   // The Sentinels forget the replica, which leaves only what the reader has seen for itself.
   await tellSentinels('RESET', SENTINEL_GROUP);
 
-  await expectUnconfirmed(reader.invalidate(item, one), primary);
+  await expectUnconfirmed(reader, primary);
 });
 
 test.concurrent('nor is the write of a reader that connects only after the promotion', async ({ rig }) => {
@@ -118,7 +127,7 @@ test.concurrent('nor is the write of a reader that connects only after the promo
   await untilAll(sentinels, ['SENTINEL', 'REPLICAS', SENTINEL_GROUP], /master-link-status,ok/);
   await promote();
 
-  await expectUnconfirmed(rig.reader({ redis: url }).invalidate(item, one), primary);
+  await expectUnconfirmed(rig.reader({ redis: url }), primary);
 });
 
 test.concurrent('a primary whose replica is down, or that has none, confirms writes alone', async ({
@@ -128,11 +137,11 @@ test.concurrent('a primary whose replica is down, or that has none, confirms wri
   await replica.stop();
   await tellSentinels('SET', SENTINEL_GROUP, 'down-after-milliseconds', 1000);
   await untilAll(sentinels, ['SENTINEL', 'REPLICAS', SENTINEL_GROUP], /s_down/);
-  await expect(rig.reader({ redis: url }).invalidate(item, one)).resolves.toBeUndefined();
+  await expectConfirmed(rig, url);
 
   await tellSentinels('RESET', SENTINEL_GROUP);
   await untilAll(sentinels, ['INFO', 'sentinel'], /slaves=0/);
-  await expect(rig.reader({ redis: url }).invalidate(item, one)).resolves.toBeUndefined();
+  await expectConfirmed(rig, url);
 });
 
 test.concurrent('after a failover the new primary confirms writes alone, and the old one does not', async ({
@@ -142,7 +151,7 @@ test.concurrent('after a failover the new primary confirms writes alone, and the
   await eventually(() => command(sentinels[0] as RedisServer, 'SENTINEL', 'FAILOVER', SENTINEL_GROUP));
   await preventDemotion(primary);
   await untilAll(sentinels, ['SENTINEL', 'REPLICAS', SENTINEL_GROUP], new RegExp(`,port,${primary.port},`));
-  await expect(rig.reader({ redis: url }).invalidate(item, one)).resolves.toBeUndefined();
+  await expectConfirmed(rig, url);
 
   // As if it had been given the old address just before the announcement, and had subscribed just after.
   const late = rig.reader({
@@ -152,5 +161,5 @@ test.concurrent('after a failover the new primary confirms writes alone, and the
       natMap: { [`127.0.0.1:${replica.port}`]: at(primary) },
     },
   });
-  await expectUnconfirmed(late.invalidate(item, one), primary);
+  await expectUnconfirmed(late, primary);
 });
