@@ -74,6 +74,8 @@ export class Decoder {
       this.last = readers.memo(source.toString('latin1', start, start + length));
     }
     const { buffer, byteOffset } = source;
+    const alone = buffer !== lastViewed && buffer.byteLength < 2 * source.length;
+    if (alone) return this.last.unpackr.unpack(source, { start: start + length });
     return this.last.unpackr.unpack(viewOf(buffer), {
       start: byteOffset + start + length,
       end: byteOffset + source.length,
@@ -96,7 +98,11 @@ let lastViewed: ArrayBufferLike | undefined;
 /** msgpackr makes a DataView for each Buffer that is new to it, and a batch of replies lies in one chunk. */
 function viewOf(memory: ArrayBufferLike): Buffer {
   if (memory === lastViewed) return lastView;
-  const view = Buffer.from(memory);
+  // It reads these for each value, and their getters are calls into C++.
+  const view = Object.defineProperties(Buffer.from(memory), {
+    buffer: { value: memory },
+    byteOffset: { value: 0 },
+  });
   if (view.length <= LARGEST_KEPT_VIEW) [lastViewed, lastView] = [memory, view];
   return view;
 }

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { Decoder, encode } from './codec.js';
 import { ForewarmError } from './errors.js';
 import type { Pattern } from './pattern.js';
-import { parseWith, type Schema, shapeOf, yieldsOnlyStrings } from './schema.js';
+import { compiled, parseWith, type Schema, shapeOf, yieldsOnlyStrings } from './schema.js';
 import { canonical, speller } from './spelling.js';
 import { survey, Unstorable } from './storable.js';
 
@@ -33,7 +33,7 @@ export class Naming {
     const shape = schema && shapeOf(schema);
     this.namesAll = !schema || (!!shape && Object.keys(shape).length === pattern.placeholders.length);
     this.head = pattern.head;
-    this.schema = schema;
+    this.schema = schema && compiled(schema);
     this.subject = `Invalid params for ${pattern.text}`;
     this.parts = pattern.placeholders.map(({ field, tail }) => {
       if (shape !== undefined && !Object.hasOwn(shape, field)) {

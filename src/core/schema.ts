@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { type ErrorCode, ForewarmError, messageOf } from './errors.js';
 import { describeIssues } from './options.js';
@@ -16,6 +17,12 @@ export const schemaOption = z.custom<Schema>(
   (value) => typeof (value as Schema | undefined)?.safeParse === 'function',
   'must be a zod schema',
 );
+
+/** The same schema, several times as fast. Only a schema of this very zod release is safe to compile. */
+export function compiled(schema: Schema): Schema {
+  const candidate = schema as z.ZodType;
+  return isDeepStrictEqual(candidate._zod?.version, z.core.version) ? z.compile(candidate) : schema;
+}
 
 export function parseWith(schema: Schema, input: unknown, code: ErrorCode, subject: string): unknown {
   let problem: string;

@@ -2,27 +2,15 @@ import type { ForewarmError } from '../core/errors.js';
 import type { FailedEntry } from './interface.js';
 import type { Read } from './read.js';
 
-/** A caller's `get`, `getEntry`, `getMany` or `getEntries`: where its reads report. */
-export interface Call {
+export interface CallSettings {
   readonly wait: number;
   /** Whether it wants entries, not just values. */
   readonly detailed: boolean;
   readonly signal: AbortSignal | undefined;
-  /** A read has had its answer from Redis, and needs no worker. */
-  arrived(): void;
-  /** A read has had its answer from Redis, and must wait for a worker. */
-  missed(read: Read, begunAt: number): void;
-  resolved(index: number, result: unknown): void;
-  failed(index: number, error: ForewarmError): void;
 }
 
-export interface CallSettings {
-  readonly wait: number;
-  readonly detailed: boolean;
-  readonly signal: AbortSignal | undefined;
-}
-
-abstract class Promised {
+/** A caller's `get` or `getEntry`: where its read reports. */
+export class Call {
   readonly wait: number;
   readonly detailed: boolean;
   readonly signal: AbortSignal | undefined;
@@ -36,11 +24,11 @@ abstract class Promised {
     this.resolve = resolve;
     this.reject = reject;
   }
-}
 
-export class SingleCall extends Promised implements Call {
+  /** A read has had its answer from Redis, and needs no worker. */
   arrived(): void {}
 
+  /** A read has had its answer from Redis, and must wait for a worker. */
   missed(read: Read, begunAt: number): void {
     read.binding.waiters.add(read, begunAt);
   }
@@ -54,7 +42,8 @@ export class SingleCall extends Promised implements Call {
   }
 }
 
-export class BulkCall extends Promised implements Call {
+/** A `getMany` or `getEntries`. */
+export class BulkCall extends Call {
   private results: unknown[] = [];
   private unsettled = 0;
   private unanswered = 0;
@@ -69,23 +58,23 @@ export class BulkCall extends Promised implements Call {
   }
 
   /** Misses start to wait together, so that their asks can share an origin call. */
-  arrived(): void {
+  override arrived(): void {
     if (--this.unanswered > 0) return;
     for (const read of this.misses) read.binding.waiters.add(read, this.begunAt);
   }
 
-  missed(read: Read, begunAt: number): void {
+  override missed(read: Read, begunAt: number): void {
     this.misses.push(read);
     this.begunAt = Math.min(this.begunAt, begunAt);
     this.arrived();
   }
 
-  resolved(index: number, result: unknown): void {
+  override resolved(index: number, result: unknown): void {
     this.results[index] = result;
     if (--this.unsettled === 0) this.resolve(this.results);
   }
 
-  failed(index: number, error: ForewarmError): void {
+  override failed(index: number, error: ForewarmError): void {
     if (this.detailed)
       this.resolved(index, { status: 'error', value: undefined, error } satisfies FailedEntry);
     else this.reject(error);

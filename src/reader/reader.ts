@@ -19,7 +19,7 @@ import { Statistics } from '../store/statistics.js';
 import { Asks, type Subject } from './asks.js';
 import type { Services } from './binding.js';
 import { Bindings } from './bindings.js';
-import { BulkCall, SingleCall } from './call.js';
+import { BulkCall, Call } from './call.js';
 import { diagnose } from './diagnosis.js';
 import type { Reader, ReadOptions, WarmCounts, WarmOptions } from './interface.js';
 import { READER_METRICS } from './metrics.js';
@@ -157,7 +157,7 @@ class RedisReader {
   ): Promise<unknown> {
     const result = new Promise((resolve, reject) => {
       const binding = this.bindings.of(key);
-      const call = new SingleCall(callSettings(binding.definition, options, detailed), resolve, reject);
+      const call = new Call(callSettings(binding.definition, options, detailed), resolve, reject);
       new Read(binding, params, call, 0).start();
     });
     return options === undefined ? result : abortable(result, options?.signal);

@@ -69,6 +69,7 @@ export class Link implements Runner {
     const { timeout } = this;
     return new Promise((resolve, reject) => {
       let settled = false;
+      let timer: NodeJS.Timeout | undefined;
       const fail = (error: ForewarmError): void => {
         settled = true;
         clearTimeout(timer);
@@ -81,8 +82,6 @@ export class Link implements Runner {
         if (!this.ready) this.outage ??= this.lastError ?? cause;
         fail(unavailable(cause));
       };
-      // After a blocked event loop, timers run before sockets are read: give the reply that one turn.
-      const timer = setTimeout(setImmediate, timeout, expire);
       const succeed = (result: T): void => {
         settled = true;
         clearTimeout(timer);
@@ -102,6 +101,9 @@ export class Link implements Runner {
         else this.awaitingChange.add(attempt);
       };
       attempt();
+      // Set while Redis works on the command. After a blocked event loop, timers run before sockets are
+      // read: give the reply that one turn.
+      if (!settled) timer = setTimeout(setImmediate, timeout, expire);
     });
   }
 
