@@ -24,10 +24,6 @@ local function readState(key, ...)
   return fields
 end
 
-local function keepAtLeast(key, ms)
-  if redis.call('PTTL', key) < ms then redis.call('PEXPIRE', key, ms) end
-end
-
 local function wake(waiters, entryKey)
   if not waiters then return end
   for channel in string.gmatch(waiters, '%S+') do

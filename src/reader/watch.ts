@@ -102,7 +102,8 @@ export class Watch {
           ({ waiter, last }) => !this.resolve(waiter, peek, last !== undefined),
         );
         const first = unserved.find(({ waiter }) => waiter.read.urgency === 'waiting') ?? unserved[0];
-        if (first === undefined || peek.leased) this.mayAsk ||= mayAsk;
+        if (first !== undefined && !peek.signedUp) this.lookAgain = true;
+        if (first === undefined || peek.leased || !peek.signedUp) this.mayAsk ||= mayAsk;
         else if (mayAsk) this.ask(first.waiter.read, peek);
       } catch (error) {
         for (const { waiter } of present) this.fail(waiter, error as ForewarmError);

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { stampOf } from '../core/entry.js';
 import type { ErrorCode } from '../core/errors.js';
 import type { Reporter } from '../core/reporter.js';
 import { BatchedScript } from './batched-script.js';
@@ -17,12 +18,14 @@ export interface Peek extends ReadTiming {
   readonly parked: Buffer | null;
   readonly failure: { readonly code: ErrorCode; readonly message: string } | undefined;
   readonly backingOff: boolean;
+  /** False where the entry is new. A reader that cannot serve it must look again to be woken. */
+  readonly signedUp: boolean;
 }
 
 const HEARTBEAT_MS = 5000;
 
 type Text = Buffer | null;
-type Reply = [number, Text, Text, number, Text, Text, Text, number];
+type Reply = [number, Text, Text, number, Text, Text, Text, number, number];
 
 export interface WakeListener {
   wake(entryKey: string): void;
@@ -59,9 +62,13 @@ export class Peeks {
   /** `previous` is this reader's last look at the key, so that a parked result travels only once. */
   async peek(entryKey: string, previous: Peek | undefined): Promise<Peek> {
     const begunAt = performance.now();
-    const [now, entry, token, leased, settled, parked, error, backingOff] = await this.script.add({
+    const [now, entry, token, leased, settled, parked, error, backingOff, signedUp] = await this.script.add({
       keys: [entryKey, stateKey(entryKey)],
-      args: [this.channel, previous === undefined ? '*' : (previous.settled ?? '')],
+      args: [
+        this.channel,
+        previous === undefined ? '*' : (previous.settled ?? ''),
+        stampOf(previous?.entry ?? null),
+      ],
     });
     const failure = error?.toString();
     const space = failure?.indexOf(' ') ?? 0;
@@ -78,6 +85,7 @@ export class Peeks {
         ? { code: failure.slice(0, space) as ErrorCode, message: failure.slice(space + 1) }
         : undefined,
       backingOff: backingOff === 1,
+      signedUp: signedUp === 1,
     };
   }
 }

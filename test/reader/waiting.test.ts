@@ -122,3 +122,11 @@ test('close ends waiting reads and refuses later ones, however often it is calle
     expect(await failure).toMatchObject(coded('CLOSED'));
   }
 });
+
+test('a read that has waited leaves nothing in Redis beside its entry', async ({ rig }) => {
+  await rig.worker([defineHandler(film, { load: () => 'Alien' })]);
+
+  expect(await rig.reader().get(film, id)).toBe('Alien');
+
+  expect(await rig.keys('*{film:a}*')).toHaveLength(1);
+});
