@@ -24,12 +24,18 @@ function row(id: number, position: number): Row {
   };
 }
 
+function product(descriptionLength: (id: number) => number): Shape {
+  const text = 'Printed on heavy matte paper. '.repeat(6);
+  return {
+    make: (id) => ({ ...row(id, id), description: text.slice(0, descriptionLength(id)) }),
+    belongsTo: (value, id) => (value as Row | undefined)?.id === id,
+  };
+}
+
 /** The sizes are those of the values' JSON. */
 export const SHAPES = {
-  '200 B': {
-    make: (id) => ({ ...row(id, id), description: 'Printed on heavy matte paper. '.repeat(4).slice(0, 107) }),
-    belongsTo: (value, id) => (value as Row | undefined)?.id === id,
-  },
+  '200 B': product(() => 107),
+  '150 to 250 B': product((id) => 57 + (id % 101)),
   '11 KB': {
     make: (id) => range(ROWS).map((position) => row(id, position)),
     belongsTo: (value, id) => (value as Row[] | undefined)?.[ROWS - 1]?.id === id,

@@ -6,13 +6,14 @@ import { INLINE_PER } from '../entrants.js';
 import { type FilledReader, IN_FLIGHT, KEYS } from '../hits.js';
 import type { BenchOptions, Figures } from '../rounds.js';
 import { BARE_GET, FIELD, installLibraries, LIBRARIES } from './field.js';
-import { ENTRIES, EQUAL_PREFIX, OWN_PREFIX, weigh } from './memory.js';
+import { ENTRIES, EQUAL_PREFIX, MIXED_SIZES, OWN_PREFIX, weigh } from './memory.js';
 import { printResults, type Result } from './results.js';
 import { race } from './speed.js';
 import { printTargets, type Target } from './targets.js';
 
 const SAMPLE_MS = 300;
-const SINGLY_MS = 200;
+/** A round trip takes half as long whenever the system puts both ends on one core, so it needs many samples. */
+const SINGLE = { samplesPerRound: 15, ms: 40, warmUp: { inFlight: 1, ms: 15 } };
 const BUSY = `Hits/s, ${IN_FLIGHT} in flight`;
 const SINGLY = 'Hits/s, one at a time';
 const CPU = 'Redis CPU per hit, µs';
@@ -29,7 +30,8 @@ export async function peers(options: BenchOptions): Promise<void> {
   const redis = new Redis(options.redisUrl);
   try {
     const targets: Target[] = [];
-    for (const section of [small, large, cluster, memory]) targets.push(...(await section(options, redis)));
+    for (const section of [small, singly, large, cluster, memory])
+      targets.push(...(await section(options, redis)));
     printTargets(targets);
   } finally {
     redis.disconnect();
@@ -49,14 +51,23 @@ const small: Section = async (options, redis) => {
     const before = await redisCpuUs(redis);
     const { hits, perSecond } = await sample(IN_FLIGHT, SAMPLE_MS);
     const cpuUs = (await redisCpuUs(redis)) - before;
-    return { [BUSY]: perSecond, [CPU]: cpuUs / hits, [SINGLY]: (await sample(1, SINGLY_MS)).perSecond };
+    return { [BUSY]: perSecond, [CPU]: cpuUs / hits };
   });
   printResults('Values of 200 B', results);
   return [
     beatLibraries('Hits/s, 200 B', results, 4),
-    { work: SINGLY, results, label: SINGLY, rivals: [BARE_GET], ratio: { atLeast: 0.9 } },
     { work: CPU, results, label: CPU, rivals: [INLINE_PER], ratio: { atMost: 0.25 } },
   ];
+};
+
+const singly: Section = async (options) => {
+  const rounds = options.rounds * SINGLE.samplesPerRound;
+  const measure = async ({ sample }: FilledReader): Promise<Figures> => ({
+    [SINGLY]: (await sample(1, SINGLE.ms)).perSecond,
+  });
+  const results = await race([...FIELD, BARE_GET], '200 B', { ...options, rounds }, measure, SINGLE.warmUp);
+  printResults(`Values of 200 B, in ${rounds} short rounds`, results);
+  return [{ work: SINGLY, results, label: SINGLY, rivals: [BARE_GET], ratio: { atLeast: 0.9 } }];
 };
 
 const large: Section = async (options) => {
@@ -77,7 +88,7 @@ const cluster: Section = async (options) => {
 const memory: Section = async ({ redisUrl }, redis) => {
   const results = await weigh(FIELD, redisUrl, redis);
   printResults(`Redis memory per entry, over ${ENTRIES} entries of 200 B, in one round`, results);
-  return [OWN_PREFIX, EQUAL_PREFIX].map((label) => ({
+  return [OWN_PREFIX, EQUAL_PREFIX, MIXED_SIZES].map((label) => ({
     work: label,
     results,
     label,

@@ -5,37 +5,51 @@ import { isEntryKey } from '../../src/store/names.js';
 import { flush, usedBytes } from '../flush.js';
 import { LONG_TTL_MS, startFilled } from '../hits.js';
 import type { Figures } from '../rounds.js';
+import type { Size } from '../values.js';
 import type { Peer } from './field.js';
 import type { Result } from './results.js';
 
 export const ENTRIES = 10_000;
 export const OWN_PREFIX = 'Bytes, default prefix';
 export const EQUAL_PREFIX = 'Bytes, equal prefix';
-const BOOKKEEPING = 'Bookkeeping in that, KB in all';
-const SETTLE_MS = 2000;
+export const MIXED_SIZES = 'Bytes, 150 to 250 B';
+const BOOKKEEPING = 'Bookkeeping beside, KB in all';
+const SETTLE_MS = 3500;
 
-/** Redis memory per 200 B entry, keys and bookkeeping included. It hardly varies, so one round does. */
+/** Redis memory per entry, key included. It hardly varies, so one round does. */
 export async function weigh(peers: Peer[], redisUrl: string, redis: Redis): Promise<Result[]> {
   const settings = coldSettings(redisUrl, LONG_TTL_MS);
+  const cases: [label: string, prefix: string, size: Size][] = [
+    [OWN_PREFIX, '', '200 B'],
+    [EQUAL_PREFIX, settings.prefix, '200 B'],
+    // Redis's allocator rounds by 32 bytes, so at any one size a byte can decide.
+    [MIXED_SIZES, settings.prefix, '150 to 250 B'],
+  ];
   const results: Result[] = [];
   await flush(redis);
   for (const peer of peers) {
     console.error(`Memory: ${peer.name}`);
     const figures: Figures = {};
-    for (const [label, prefix] of Object.entries({ [OWN_PREFIX]: '', [EQUAL_PREFIX]: settings.prefix })) {
+    let bookkeeping = 0;
+    for (const [label, prefix, size] of cases) {
       const reader = await startFilled(
         peer,
         { ...settings, prefix, client: peer.clients?.[0] },
-        '200 B',
+        size,
         ENTRIES,
       );
       await reader.stop();
-      if (peer.hasWorkers) await settle(redis);
-      const bookkeeping = peer.hasWorkers ? await dropBookkeeping(redis) : 0;
-      figures[label] = (bookkeeping + (await flush(redis))) / ENTRIES;
-      if (label === EQUAL_PREFIX) figures[BOOKKEEPING] = bookkeeping / 1000;
+      if (peer.hasWorkers) {
+        await settle(redis);
+        bookkeeping = await dropBookkeeping(redis);
+      }
+      figures[label] = (await flush(redis)) / ENTRIES;
     }
-    results.push({ name: peer.name, peer: peer.name, figures: [figures] });
+    results.push({
+      name: peer.name,
+      peer: peer.name,
+      figures: [{ ...figures, [BOOKKEEPING]: bookkeeping / 1000 }],
+    });
   }
   return results;
 }

@@ -14,6 +14,7 @@ export async function race(
   size: Size,
   { redisUrl, rounds }: BenchOptions,
   measure: (reader: FilledReader) => Promise<Figures>,
+  warmUp = { inFlight: IN_FLIGHT, ms: WARM_UP_MS },
 ): Promise<Result[]> {
   async function prepare(peer: Peer) {
     // A peer's clients read the same entries, which keeps Redis small.
@@ -30,7 +31,7 @@ export async function race(
   const readers = (await pMap(peers, prepare, { concurrency: 2 })).flat();
   const samples = await measureInRounds(readers, rounds, async (reader) => {
     // Each has been idle while the others ran, and V8 shrinks an idle heap.
-    await reader.sample(IN_FLIGHT, WARM_UP_MS);
+    await reader.sample(warmUp.inFlight, warmUp.ms);
     return measure(reader);
   });
   await Promise.all(readers.map((reader) => reader.stop()));
