@@ -4,8 +4,8 @@
 -- Per item:
 --   KEYS  entry, state
 --   args  token; how long Redis keeps the entry, or '0' not to; the latest time at which it may be
---         stored, which is 0 if its tags were invalidated, or false for any time
---   bytes the entry
+--         stored, which is 0 if its tags were invalidated, or false for any time; its flags
+--   bytes the rest of the entry
 --   Returns how the load ended: see lib/state.lua
 --@include each
 --@include entry
@@ -25,7 +25,7 @@ local endings = each(2, function(k, a, i)
     if holder ~= token then return LOST end
   end
 
-  local entry = stamped(ARGV[i + 1], again and DUE or 0)
+  local entry = stamped(args[a + 4] + (again and DUE or 0), ARGV[i + 1])
   local discarded = dirty or (storeBy and now > storeBy)
   if not discarded and keep ~= '0' then
     redis.call('SET', entryKey, entry, 'PX', keep)

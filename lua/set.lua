@@ -2,8 +2,8 @@
 -- The second step of a `set`: invalidates, and writes the entry unless another write came in between.
 -- Per item:
 --   KEYS  as for invalidate.lua; the middle version is written
---   args  the token of its first step; the part of that that names the writer; how long Redis keeps the entry
---   bytes the entry
+--   args  the token of its first step; the part of that that names the writer; how long Redis keeps the entry; its flags
+--   bytes the rest of the entry
 --   Returns 1 if it was written
 --@include each
 --@include entry
@@ -23,7 +23,10 @@ return each(7, function(k, a, i)
     return 0
   end
 
-  redis.call('SET', entryKey, stamped(ARGV[i + 1], 0, times), 'PX', args[a + 3])
+  -- PER goes on using the times of the last load.
+  local rest = ARGV[i + 1]
+  if times then rest = string.sub(rest, 1, 5) .. times .. string.sub(rest, 11) end
+  redis.call('SET', entryKey, stamped(args[a + 4], rest), 'PX', args[a + 3])
   wake(readState(stateKey, 'waiters')[1], entryKey)
   redis.call('HDEL', stateKey, 'waiters', 'error', 'failures')
   return 1

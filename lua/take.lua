@@ -21,7 +21,10 @@ if data and string.sub(data, -3) == '[]}' then
     end
     redis.call('ZREMRANGEBYRANK', pending, 0, size - 1)
     redis.call('HDEL', asks, unpack(members))
-    data = string.sub(data, 1, -3) .. table.concat(list, ',') .. ']}'
+    -- In one concatenation, since Lua hashes every byte of each string that it makes.
+    list[1] = string.sub(data, 1, -3) .. (list[1] or '')
+    list[#list] = list[#list] .. ']}'
+    data = table.concat(list, ',')
     redis.call('HSET', job, 'data', data)
   end
 end

@@ -1,6 +1,6 @@
 --@include time
 -- The entry's layout is described in src/core/entry.ts.
-local HEADER_BYTES, HEADER = 18, '>BBI6I5c5'
+local FORMAT, HEADER_BYTES, HEADER = 0xF1, 18, '>BBI6I5c5'
 -- As text, since Redis formats each number that a script passes to a command, at about the cost of the command.
 local FIRST_BYTE, LAST_BYTE = '0', tostring(HEADER_BYTES - 1)
 local DUE, TAGGED, AHEAD = 2, 4, 8
@@ -15,9 +15,8 @@ end
 
 local NOW = struct.pack('>I6', now)
 
--- The entry with its write time filled in, some more flags and, if given, other load and queue times.
-local function stamped(entry, moreFlags, times)
-  local format, flags = string.byte(entry, 1, 2)
-  local rest = times and string.sub(entry, 9, 13) .. times .. string.sub(entry, HEADER_BYTES + 1) or string.sub(entry, 9)
-  return string.char(format, bit.bor(flags, moreFlags)) .. NOW .. rest
+-- A whole entry, from all that follows its write time. That travels apart, since Lua hashes every byte of
+-- each string that it makes, and cutting the head off would cost as much as the write.
+local function stamped(flags, rest)
+  return string.char(FORMAT, flags) .. NOW .. rest
 end

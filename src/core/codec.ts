@@ -1,7 +1,7 @@
 import { deserialize, serialize } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import { Packr, Unpackr } from 'msgpackr';
-import { type Shapes, shapesOf, tableOf } from './shape-table.js';
+import { isSame, type Shapes, shapesOf, tableOf } from './shape-table.js';
 import { survey, Unstorable } from './storable.js';
 
 /*
@@ -25,7 +25,12 @@ export function encode(value: unknown, maxBytes: number, limitName: string): Buf
 }
 
 function pack(value: unknown, shapes: Shapes): Buffer | undefined {
-  const { table, packr } = writers.memo(JSON.stringify(shapes));
+  // A batch's values mostly have the same shapes, and comparing is far cheaper than looking up.
+  const same =
+    shapes.length === lastShapes.length &&
+    shapes.every((fields, index) => isSame(fields, lastShapes[index] ?? []));
+  if (!same) [lastShapes, lastWriter] = [shapes, writers.memo(JSON.stringify(shapes))];
+  const { table, packr } = lastWriter;
   return table.length < STRUCTURED_CLONE ? frame(table.length, table, packr.pack(value)) : undefined;
 }
 
@@ -55,6 +60,9 @@ const writers = byShapes((json) => {
     packr: new Packr({ ...FORMAT, structures, maxSharedStructures: structures.length }),
   };
 });
+
+let lastShapes: Shapes = [];
+let lastWriter = writers.memo('[]');
 
 const readers = byShapes((bytes) => {
   const table = Buffer.from(bytes, 'latin1');

@@ -58,6 +58,11 @@ export function writeEntry({ body, ttl, timing, epoch }: Contents): Buffer {
   return entry;
 }
 
+/** What a script needs to write an entry: its flags, and all that follows its write time. */
+export function unstamped(entry: Buffer): { flags: number; rest: Buffer } {
+  return { flags: entry[1] as number, rest: entry.subarray(8) };
+}
+
 function bodyOffsetOf(flags: number): number {
   return HEADER_BYTES + (flags & TAGGED ? 4 : 0);
 }

@@ -26,3 +26,7 @@ export function shapesOf(table: Buffer): string[][] {
   }
   return shapes.slice(0, -1);
 }
+
+export function isSame(shape: readonly string[], fields: readonly string[]): boolean {
+  return shape.length === fields.length && shape.every((field, index) => field === fields[index]);
+}

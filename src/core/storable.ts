@@ -1,5 +1,5 @@
 import { inspect, types } from 'node:util';
-import type { Shapes } from './shape-table.js';
+import { isSame, type Shapes } from './shape-table.js';
 
 export const MAX_DEPTH = 100;
 /** As many as msgpackr gives one-byte ids to. It defines further ones inline. */
@@ -161,8 +161,4 @@ class Walk implements Survey {
       throw error;
     }
   }
-}
-
-function isSame(shape: readonly string[], fields: readonly string[]): boolean {
-  return shape.length === fields.length && shape.every((field, index) => field === fields[index]);
 }

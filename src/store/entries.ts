@@ -1,4 +1,5 @@
 import type { Draft } from '../core/draft.js';
+import { unstamped } from '../core/entry.js';
 import type { Definition } from '../core/key.js';
 import { Tokens } from '../core/tokens.js';
 import { BatchedScript } from './batched-script.js';
@@ -52,10 +53,11 @@ export class Entries {
   }
 
   set(entryKey: string, intent: string, { entry, keepMs }: Draft): Promise<unknown> {
+    const { flags, rest } = unstamped(entry);
     return this.scripts.set.add({
       keys: versionKeys(entryKey),
-      args: [intent, this.tokens.owner, keepMs],
-      bytes: entry,
+      args: [intent, this.tokens.owner, keepMs, flags],
+      bytes: rest,
     });
   }
 

@@ -1,4 +1,5 @@
 import type { Draft } from '../core/draft.js';
+import { unstamped } from '../core/entry.js';
 import type { ForewarmError } from '../core/errors.js';
 import type { SkipCause } from '../core/events.js';
 import { BatchedScript } from './batched-script.js';
@@ -96,11 +97,14 @@ export class Leases {
 
   async commit(commits: readonly Commit[]): Promise<Ending[]> {
     const replies = await this.scripts.commit.addAll(
-      commits.map(({ lease: { entryKey, token }, draft, storeBy }) => ({
-        keys: [entryKey, stateKey(entryKey)],
-        args: [token, `${draft.keepMs}`, storeBy ?? false],
-        bytes: draft.entry,
-      })),
+      commits.map(({ lease: { entryKey, token }, draft, storeBy }) => {
+        const { flags, rest } = unstamped(draft.entry);
+        return {
+          keys: [entryKey, stateKey(entryKey)],
+          args: [token, `${draft.keepMs}`, storeBy ?? false, flags],
+          bytes: rest,
+        };
+      }),
     );
     return replies.map((reply) => ENDINGS[reply] as Ending);
   }
