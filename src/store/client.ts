@@ -1,6 +1,7 @@
 import slotOfKey from 'cluster-key-slot';
 import { Cluster, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
 import type { Address } from './address.js';
+import { TlsSentinelClient } from './sentinels.js';
 
 export type Client = Redis | Cluster;
 
@@ -10,25 +11,6 @@ function retryDelay(attempt: number): number {
 }
 
 const keepName: NonNullable<ClusterOptions['dnsLookup']> = (hostname, done) => done(null, hostname);
-
-/**
- * ioredis listens for a socket's first error only. A handshake with a Sentinel that it has given up on can
- * give two, a bad certificate and then an alert, and the second would end the process.
- */
-class TlsSentinelClient extends Redis {
-  constructor(options: RedisOptions & { replyMapping: 'legacy' }) {
-    super({ ...options, lazyConnect: true });
-    const { connector } = this as unknown as { connector: { connectToSentinel(...args: unknown[]): Redis } };
-    const open = connector.connectToSentinel.bind(connector);
-    connector.connectToSentinel = (...args) => {
-      const sentinel = open(...args);
-      return sentinel.on('connecting', () => setImmediate(() => sentinel.stream?.on('error', () => {})));
-    };
-    const copyOf = (changes?: object) => new TlsSentinelClient({ ...options, ...changes });
-    Object.assign(this, { duplicate: copyOf });
-    if (!options.lazyConnect) this.connect().catch(() => {});
-  }
-}
 
 /** Opens a connection that keeps reconnecting. */
 export function connect(

@@ -80,7 +80,7 @@ export class Link implements Runner {
         if (settled) return;
         const cause = `no reply within ${formatDuration(timeout)}`;
         if (!this.ready) this.outage ??= this.lastError ?? cause;
-        fail(unavailable(cause));
+        fail(unavailable(this.outage ?? cause));
       };
       const succeed = (result: T): void => {
         settled = true;
@@ -125,6 +125,11 @@ const CURES: readonly (readonly [RegExp, string])[] = [
   [/NOPERM|user executing the script|ACL failure/, "Give its user the ACL rule that Forewarm's docs list"],
   [/DB index|SELECT is not allowed/, 'Check the database number in its address'],
   [/unexpected symbol near '#'/, 'Forewarm needs Redis 7.0 or later, or Valkey'],
+  // ioredis does not say why.
+  [
+    /slots cache|startup nodes|sentinels are unreachable/,
+    'Check that the servers are running, their addresses and password, and that any TLS certificate is trusted and names its host',
+  ],
 ];
 const USUAL_CURE = 'Check that it is running, reachable at the configured address and has memory left';
 

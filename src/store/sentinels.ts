@@ -1,4 +1,24 @@
-import { Redis } from 'ioredis';
+import { Redis, type RedisOptions } from 'ioredis';
+
+/**
+ * ioredis listens for a socket's first error only. A TLS handshake with a Sentinel that has been given up on
+ * can give two, a bad certificate and then an alert, and the second would end the process.
+ */
+function ignoringLateErrors(sentinel: Redis): Redis {
+  return sentinel.on('connecting', () => setImmediate(() => sentinel.stream?.on('error', () => {})));
+}
+
+export class TlsSentinelClient extends Redis {
+  constructor(options: RedisOptions & { replyMapping: 'legacy' }) {
+    super({ ...options, lazyConnect: true });
+    const { connector } = this as unknown as { connector: { connectToSentinel(...args: unknown[]): Redis } };
+    const open = connector.connectToSentinel.bind(connector);
+    connector.connectToSentinel = (...args) => ignoringLateErrors(open(...args));
+    const copyOf = (changes?: object): Redis => new TlsSentinelClient({ ...options, ...changes });
+    Object.assign(this, { duplicate: copyOf });
+    if (!options.lazyConnect) this.connect().catch(() => {});
+  }
+}
 
 /**
  * Whether Sentinel expects a primary to be without a replica, going by the first Sentinel that answers.
@@ -22,7 +42,7 @@ export async function standsAlone({ options, stream }: Redis, timeout: number): 
   );
   try {
     const replicas = await Promise.any(
-      sentinels.map((each) => each.call('SENTINEL', 'REPLICAS', `${options.name}`)),
+      sentinels.map((each) => ignoringLateErrors(each).call('SENTINEL', 'REPLICAS', `${options.name}`)),
     );
     return (replicas as string[][]).every((fields) => {
       const field = (name: string): string => fields[fields.indexOf(name) + 1] as string;

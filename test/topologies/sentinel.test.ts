@@ -42,12 +42,9 @@ async function expectConfirmed(rig: Rig, redis: string): Promise<void> {
 async function expectUnconfirmed(reader: ReturnType<Rig['reader']>, server: RedisServer): Promise<void> {
   // Or a slow start could use up the deadline before the write is sent.
   await eventually(() => reader.getEntry(item, one, { wait: 0 }));
-  await Promise.all([
-    failureOf(reader.invalidate(item, one)).then((error) =>
-      expect(error).toMatchObject({ code: 'REDIS_UNAVAILABLE' }),
-    ),
-    untilAll([server], ['CLIENT', 'LIST'], /flags=b .*cmd=wait/),
-  ]);
+  await command(server, 'CONFIG', 'RESETSTAT');
+  expect(await failureOf(reader.invalidate(item, one))).toMatchObject({ code: 'REDIS_UNAVAILABLE' });
+  await untilAll([server], ['INFO', 'commandstats'], /cmdstat_wait/);
 }
 
 function preventDemotion(server: RedisServer): Promise<unknown> {

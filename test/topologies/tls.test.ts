@@ -66,7 +66,7 @@ test.concurrent.for([
   ]);
   expect(entry).toMatchObject({ value: 'secret' });
   expect(await failureOf(rig.reader({ redis: url, redisTimeout: '2s' }).get(ranking))).toMatchObject(
-    coded('REDIS_UNAVAILABLE'),
+    coded('REDIS_UNAVAILABLE', 'certificate'),
   );
 });
 
