@@ -5,7 +5,10 @@ import { callScript, type ScriptName } from './scripts.js';
 
 interface Item {
   readonly keys: readonly string[];
-  /** They travel as JSON, whose decoder in Redis refuses a lone surrogate. */
+  /**
+   * They travel as JSON, whose decoder in Redis refuses a lone surrogate. A number that goes on to a command
+   * must be text: Redis 7.2.1 would give a round one an exponent.
+   */
   readonly args: readonly (string | number | boolean | Record<string, number>)[];
   readonly bytes?: Buffer;
 }

@@ -48,7 +48,7 @@ export class Entries {
    */
   async intend(entryKey: string, epoch: number, withinMs: number): Promise<string> {
     const intent = this.tokens.next(epoch);
-    await this.scripts.intend.add({ keys: [markKey(entryKey)], args: [intent, withinMs] });
+    await this.scripts.intend.add({ keys: [markKey(entryKey)], args: [intent, `${withinMs}`] });
     return intent;
   }
 
@@ -56,7 +56,7 @@ export class Entries {
     const { flags, rest } = unstamped(entry);
     return this.scripts.set.add({
       keys: versionKeys(entryKey),
-      args: [intent, this.tokens.owner, keepMs, flags],
+      args: [intent, this.tokens.owner, `${keepMs}`, flags],
       bytes: rest,
     });
   }
