@@ -10,7 +10,7 @@ import type { CostMember } from './cost/member.js';
 import { redisCpuUs } from './cpu.js';
 import { flush } from './flush.js';
 import { type BenchOptions, compareInRounds, type Figures } from './rounds.js';
-import { SHAPES, type Size } from './values.js';
+import type { Size } from './values.js';
 
 const KEYS = 5000;
 
@@ -18,7 +18,7 @@ export async function cost({ redisUrl, rounds }: BenchOptions): Promise<void> {
   console.log(`CPU time, user and system, of each operation over ${KEYS} keys, with an instant origin.`);
   const redis = new Redis(redisUrl);
   const start = () => startChild<CostMember>(new URL('cost/member.ts', import.meta.url));
-  const sizes = (Object.keys(SHAPES) as Size[]).map((name) => ({ name }));
+  const sizes = (['200 B', '11 KB'] satisfies Size[]).map((name) => ({ name }));
 
   await compareInRounds(sizes, rounds, async ({ name: size }) => {
     const settings = coldSettings(redisUrl, ms('1h'));
