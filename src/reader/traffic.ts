@@ -9,6 +9,8 @@ const FLUSH_MS = 1000;
 /** Up to this many reads a second of one pattern are all counted. Past it, fewer samples do. */
 const EXACT_UP_TO = 16_000;
 const SAMPLES_PER_FLUSH = 3000;
+/** A burst after a quiet second cannot wait for the next flush to thin its samples. */
+const SAMPLES_PER_DOUBLING = 1000;
 /** How many keys a flush sends per board: shared among the patterns, but never fewer than the least. */
 const KEYS_PER_FLUSH = { shared: 256, least: 16 };
 
@@ -50,7 +52,7 @@ export class Traffic {
     this.tallies.reads.add(name, params, weight);
     this.estimate += weight;
     if (this.samples === 0) this.meter.watch(this);
-    if (++this.samples % EXACT_UP_TO === 0) this.stride *= 8;
+    if (++this.samples >= EXACT_UP_TO && this.samples % SAMPLES_PER_DOUBLING === 0) this.stride *= 2;
     // A random gap, so that a loop over the keys cannot fall into step with the samples.
     this.countdown = 1 + Math.floor(Math.random() * (2 * this.stride - 1));
     return weight;
