@@ -19,8 +19,7 @@ export class Read implements EntryRequest, Waiting {
   readonly name: string;
   readonly entryKey: string;
   readonly call: Call;
-  private readonly index: number;
-  private readonly input: unknown;
+  readonly index: number;
   private copy: LocalCopy | undefined = undefined;
   readonly traceContext: unknown;
   waitingSince: number | undefined = undefined;
@@ -35,7 +34,6 @@ export class Read implements EntryRequest, Waiting {
     this.entryKey = binding.entryKeyOf(this.name);
     this.call = call;
     this.index = index;
-    this.input = input;
     this.traceContext = binding.reporter.tracing?.capture();
   }
 
@@ -60,11 +58,12 @@ export class Read implements EntryRequest, Waiting {
     return this.settled;
   }
 
-  start(): void {
+  /** `input` is not kept: once a burst of them had outlived a collection, V8 would tenure the caller's every one. */
+  start(input: unknown): void {
     const { local, reads, traffic } = this.binding;
     traffic.read(this);
     if (local !== undefined) {
-      const copy = local.copyOf(this, this.input);
+      const copy = local.copyOf(this, input);
       const now = performance.now();
       this.copy = copy;
       if (now < copy.expiresAt && this.offer(copy.raw, now + copy.offset)) {

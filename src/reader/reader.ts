@@ -158,7 +158,7 @@ class RedisReader {
     const result = new Promise((resolve, reject) => {
       const binding = this.bindings.of(key);
       const call = new Call(callSettings(binding.definition, options, detailed), resolve, reject);
-      new Read(binding, params, call, 0).start();
+      new Read(binding, params, call, 0).start(params);
     });
     return options === undefined ? result : abortable(result, options?.signal);
   }
@@ -189,7 +189,7 @@ class RedisReader {
           call.arrived();
         }
       }
-      for (const read of reads) read.start();
+      for (const read of reads) read.start(paramsList[read.index]);
     });
     return abortable(result, options?.signal);
   }
