@@ -2,7 +2,8 @@
 -- The second step of a `set`: invalidates, and writes the entry unless another write came in between.
 -- Per item:
 --   KEYS  as for invalidate.lua; the middle version is written
---   args  the token of its first step; the part of that that names the writer; how long Redis keeps the entry; its flags
+--   args  the token of its first step; the part of it that names the writer; how long Redis keeps the
+--         entry; its flags
 --   bytes the rest of the entry
 --   Returns 1 if it was written
 --@include each

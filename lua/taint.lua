@@ -10,7 +10,7 @@
 return each(1, function(k, a)
   local key, current = KEYS[k + 1], args[a + 1]
   local isMark = string.sub(key, -2) == ':x'
-  local token = isMark and redis.call('MGET', key)[1] or not isMark and readState(key, 'token')[1]
+  local token = (isMark and redis.call('MGET', key) or readState(key, 'token'))[1]
   local epoch = tonumber(string.match(token or '', '^(%d+) '))
   if current ~= 0 and (not epoch or epoch == 0 or epoch == current) then return 1 end
   if not isMark then
