@@ -30,6 +30,17 @@ export const PROMTOOL = {
 };
 
 /** @type {Program} */
+export const OPENSSL = {
+  binary: 'openssl',
+  apt: [['openssl']],
+  unpacked: 'env OPENSSL_CONF="$root/etc/ssl/openssl.cnf" "$root/usr/bin/openssl"',
+  conda: 'openssl',
+  brew: 'openssl',
+  versionArgs: ['version'],
+  cure: 'Install OpenSSL and put openssl on PATH.',
+};
+
+/** @type {Program} */
 export const CHROMIUM = {
   binary: 'chromium',
   apt: [['chromium', 'chromium-common', 'fontconfig-config', 'fonts-liberation']],
@@ -73,9 +84,4 @@ export function findChromium() {
     findProgram(onMac, ['/Applications']) ||
     findProgram([CHROMIUM.binary], [toolsBinDir])
   );
-}
-
-/** @returns {string | undefined} */
-export function findPromtool() {
-  return findTool(PROMTOOL);
 }

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { installProgram } from './install-program.mjs';
-import { CHROMIUM, findChromium, findPromtool, PROMTOOL, REDIS } from './programs.mjs';
+import { CHROMIUM, findChromium, findTool, OPENSSL, PROMTOOL, REDIS } from './programs.mjs';
 import { findRedisBinary } from './redis-binary.mjs';
 import { root, run } from './run.mjs';
 
@@ -33,8 +33,10 @@ try {
     run('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error']);
   }
   if (!findRedisBinary()) installProgram(REDIS, say);
-  if (process.argv.includes('--tests') && !findPromtool()) installProgram(PROMTOOL, say);
-  if (process.argv.includes('--tests') && !findChromium()) installProgram(CHROMIUM, say);
+  if (process.argv.includes('--tests')) {
+    for (const tool of [PROMTOOL, OPENSSL]) if (!findTool(tool)) installProgram(tool, say);
+    if (!findChromium()) installProgram(CHROMIUM, say);
+  }
   say('building');
   await import('./build.mjs');
 } catch (error) {

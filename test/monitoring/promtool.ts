@@ -4,11 +4,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { findPromtool } from '../../scripts/programs.mjs';
+import { findTool, PROMTOOL } from '../../scripts/programs.mjs';
 
 /** Fails the test, with promtool's own words, unless it succeeds. */
 export function promtool(args: string[], input = ''): void {
-  const binary = findPromtool();
+  const binary = findTool(PROMTOOL);
   if (binary === undefined) throw new Error('promtool is missing. Get it with `npm run setup -- --tests`');
   const { status, stdout, stderr } = spawnSync(binary, args, { input, encoding: 'utf8' });
   expect(status, stdout + stderr).toBe(0);

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { defineKey } from 'forewarm';
 import { expect } from 'vitest';
+import { findTool, OPENSSL } from '../../scripts/programs.mjs';
 import { type Certificate, startCluster, startSentinel, withTls } from '../../scripts/redis-topologies.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
@@ -22,7 +23,13 @@ async function certificateFor(rig: Rig, name: string): Promise<Certificate> {
   rig.onClose(() => rmSync(dir, { recursive: true }));
   const files = { cert: join(dir, 'cert.pem'), key: join(dir, 'key.pem') };
   const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1 -subj /CN=test -addext subjectAltName=${name}`;
-  await promisify(execFile)('openssl', [...request.split(' '), '-keyout', files.key, '-out', files.cert]);
+  await promisify(execFile)(findTool(OPENSSL) ?? OPENSSL.binary, [
+    ...request.split(' '),
+    '-keyout',
+    files.key,
+    '-out',
+    files.cert,
+  ]);
   return files;
 }
 
