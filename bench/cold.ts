@@ -1,12 +1,12 @@
 import ms from 'ms';
 import { quantile } from 'simple-statistics';
-import type { Entrant } from '../scripts/load/contender.js';
-import { CACHE_ASIDE, FOREWARM } from '../scripts/load/entrants.js';
-import { type Fleet, withFleet } from '../scripts/load/fleet.js';
-import { countingOrigin } from '../scripts/load/origin.js';
-import { planReads, range } from '../scripts/load/plans.js';
-import { coldSettings } from '../scripts/load/private-redis.js';
-import { assertAllRight } from '../scripts/load/summary.js';
+import type { Entrant } from './harness/contender.js';
+import { CACHE_ASIDE, FOREWARM } from './harness/entrants.js';
+import { type Fleet, withFleet } from './harness/fleet.js';
+import { countingOrigin } from './harness/origin.js';
+import { planReads, range } from './harness/plans.js';
+import { coldSettings } from './harness/private-redis.js';
+import { assertAllRight } from './harness/summary.js';
 import { type BenchOptions, compareInRounds } from './rounds.js';
 import { SHAPES } from './values.js';
 

@@ -2,13 +2,13 @@ import { ok } from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import ms from 'ms';
-import { startChild } from '../scripts/load/children.js';
-import { FOREWARM } from '../scripts/load/entrants.js';
-import { range } from '../scripts/load/plans.js';
-import { coldSettings } from '../scripts/load/private-redis.js';
 import type { CostMember } from './cost/member.js';
 import { redisCpuUs } from './cpu.js';
 import { flush } from './flush.js';
+import { startChild } from './harness/children.js';
+import { FOREWARM } from './harness/entrants.js';
+import { range } from './harness/plans.js';
+import { coldSettings } from './harness/private-redis.js';
 import { type BenchOptions, compareInRounds, type Figures } from './rounds.js';
 import type { Size } from './values.js';
 

@@ -1,4 +1,4 @@
-import type { Entrant } from '../scripts/load/contender.js';
+import type { Entrant } from './harness/contender.js';
 
 export function entrant(name: string, file: string): Entrant {
   return { name, module: new URL(`contenders/${file}`, import.meta.url).href };

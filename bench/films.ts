@@ -4,8 +4,6 @@ import { join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { median } from 'simple-statistics';
 import { openDatabase } from '../jobs/database.js';
-import { CACHE_ASIDE, FOREWARM } from '../scripts/load/entrants.js';
-import { range } from '../scripts/load/plans.js';
 import { root } from '../scripts/run.mjs';
 import { INLINE_PER } from './entrants.js';
 import { measure } from './films/measure.js';
@@ -13,6 +11,8 @@ import { withPrivatePostgres } from './films/postgres.js';
 import { describeSetup, renderFigures } from './films/report.js';
 import { type Results, readResults, type Setup, saveResults } from './films/results.js';
 import { filmsNowShowing } from './films/shop.js';
+import { CACHE_ASIDE, FOREWARM } from './harness/entrants.js';
+import { range } from './harness/plans.js';
 import { installPeers } from './peers.js';
 import type { BenchOptions } from './rounds.js';
 

@@ -1,11 +1,11 @@
-import type { Entrant } from '../scripts/load/contender.js';
-import { CACHE_ASIDE, FOREWARM } from '../scripts/load/entrants.js';
-import { type Fleet, type Run, withFleet } from '../scripts/load/fleet.js';
-import { countingOrigin } from '../scripts/load/origin.js';
-import { type HotLoad, hotIds, planReads } from '../scripts/load/plans.js';
-import { coldSettings } from '../scripts/load/private-redis.js';
-import { assertAllRight, summarise } from '../scripts/load/summary.js';
 import { AHEAD, INLINE_PER } from './entrants.js';
+import type { Entrant } from './harness/contender.js';
+import { CACHE_ASIDE, FOREWARM } from './harness/entrants.js';
+import { type Fleet, type Run, withFleet } from './harness/fleet.js';
+import { countingOrigin } from './harness/origin.js';
+import { type HotLoad, hotIds, planReads } from './harness/plans.js';
+import { coldSettings } from './harness/private-redis.js';
+import { assertAllRight, summarise } from './harness/summary.js';
 import { type BenchOptions, compareInRounds } from './rounds.js';
 import { SHAPES } from './values.js';
 

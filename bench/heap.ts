@@ -1,5 +1,5 @@
 import { ok } from 'node:assert';
-import type { ChildOptions } from '../scripts/load/children.js';
+import type { ChildOptions } from './harness/children.js';
 
 /** For a child that calls `liveHeapBytes`. */
 export const WITH_GC: ChildOptions = { env: { NODE_OPTIONS: '--expose-gc' } };

@@ -1,10 +1,10 @@
 // The process in which one contender's hits are timed.
 import { deepStrictEqual } from 'node:assert';
 import pMap from 'p-map';
-import { importContender, type PlainCache, type Settings } from '../scripts/load/contender.js';
-import { range } from '../scripts/load/plans.js';
-import { serve } from '../scripts/load/serve.js';
 import type { BareCache } from './contenders/bare-get.js';
+import { importContender, type PlainCache, type Settings } from './harness/contender.js';
+import { range } from './harness/plans.js';
+import { serve } from './harness/serve.js';
 import { SHAPES, type Shape, type Size } from './values.js';
 
 let cache: PlainCache;

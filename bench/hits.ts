@@ -1,11 +1,11 @@
 import { strictEqual } from 'node:assert';
 import ms from 'ms';
 import pMap from 'p-map';
-import { startChild } from '../scripts/load/children.js';
-import type { Entrant, Settings } from '../scripts/load/contender.js';
-import { withFleet } from '../scripts/load/fleet.js';
-import { countingOrigin } from '../scripts/load/origin.js';
-import { coldSettings } from '../scripts/load/private-redis.js';
+import { startChild } from './harness/children.js';
+import type { Entrant, Settings } from './harness/contender.js';
+import { withFleet } from './harness/fleet.js';
+import { countingOrigin } from './harness/origin.js';
+import { coldSettings } from './harness/private-redis.js';
 import type { HitsReader } from './hits-reader.js';
 import { type BenchOptions, compareInRounds } from './rounds.js';
 import { SHAPES, type Size } from './values.js';

@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import ms from 'ms';
-import { definitionOf } from '../dist/core/key.js';
-import { Boards } from '../dist/store/boards.js';
-import type { Link } from '../dist/store/link.js';
-import { Names } from '../dist/store/names.js';
+import { definitionOf } from '../dist/keys/key.js';
+import { TopKeys } from '../dist/observability/top-keys.js';
+import type { Connection } from '../dist/redis/connection.js';
+import { Names } from '../dist/redis/names.js';
 import { readTrace } from '../scripts/demo/trace.js';
-import type { Settings } from '../scripts/load/contender.js';
-import { productKey } from '../scripts/load/contenders/forewarm-key.js';
-import { FOREWARM } from '../scripts/load/entrants.js';
-import { withFleet } from '../scripts/load/fleet.js';
-import { countingOrigin } from '../scripts/load/origin.js';
-import { deal, planReads } from '../scripts/load/plans.js';
-import { coldSettings } from '../scripts/load/private-redis.js';
-import { assertAllRight } from '../scripts/load/summary.js';
 import { UNCOUNTED } from './entrants.js';
+import type { Settings } from './harness/contender.js';
+import { productKey } from './harness/contenders/forewarm-key.js';
+import { FOREWARM } from './harness/entrants.js';
+import { withFleet } from './harness/fleet.js';
+import { countingOrigin } from './harness/origin.js';
+import { deal, planReads } from './harness/plans.js';
+import { coldSettings } from './harness/private-redis.js';
+import { assertAllRight } from './harness/summary.js';
 import { compareHits } from './hits.js';
 import { compareTiers } from './local.js';
 import { type BenchOptions, compareInRounds } from './rounds.js';
@@ -72,7 +72,7 @@ function hottestOf(ids: number[]): number[] {
 
 async function topNames({ redisUrl, prefix, ttlMs }: Settings): Promise<string[]> {
   const redis = new Redis(redisUrl);
-  const boards = new Boards({ run: (command) => command(redis) } as Link, new Names(prefix));
+  const boards = new TopKeys({ run: (command) => command(redis) } as Connection, new Names(prefix));
   const top = await boards
     .top(definitionOf(productKey(ttlMs)).slug, 'reads', { limit: TOP })
     .finally(() => redis.disconnect());

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
-import { type Child, startChild } from '../scripts/load/children.js';
-import { coldSettings } from '../scripts/load/private-redis.js';
+import { type Child, startChild } from './harness/children.js';
+import { coldSettings } from './harness/private-redis.js';
 import { CASES, type CaseName } from './local/cases.js';
 import type { LocalReader } from './local/reader.js';
 import { TIERS, type TierName } from './local/tiers.js';

@@ -1,11 +1,11 @@
 import { availableParallelism, cpus } from 'node:os';
 import { Argument, Command, InvalidArgumentError } from 'commander';
-import { withPrivateRedis } from '../scripts/load/private-redis.js';
 import { backlog } from './backlog.js';
 import { cold } from './cold.js';
 import { cost } from './cost.js';
 import { films } from './films.js';
 import { fleet } from './fleet.js';
+import { withPrivateRedis } from './harness/private-redis.js';
 import { hot } from './hot.js';
 import { local } from './local.js';
 import { metrics } from './metrics.js';

@@ -1,6 +1,6 @@
 import ms from 'ms';
-import { FOREWARM } from '../scripts/load/entrants.js';
 import { UNMETERED } from './entrants.js';
+import { FOREWARM } from './harness/entrants.js';
 import { compareHits } from './hits.js';
 import { compareTiers } from './local.js';
 import type { BenchOptions } from './rounds.js';

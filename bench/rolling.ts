@@ -1,11 +1,11 @@
 import { ok, strictEqual } from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { max } from 'simple-statistics';
-import { FOREWARM } from '../scripts/load/entrants.js';
-import type { Fleet } from '../scripts/load/fleet.js';
-import { summarise } from '../scripts/load/summary.js';
 import { AHEAD } from './entrants.js';
 import { describeFleet, runFleet, WARM_UP_MS, WORKERS } from './fleet.js';
+import { FOREWARM } from './harness/entrants.js';
+import type { Fleet } from './harness/fleet.js';
+import { summarise } from './harness/summary.js';
 import { type BenchOptions, compareInRounds } from './rounds.js';
 
 export async function rolling({ redisUrl, rounds }: BenchOptions): Promise<void> {

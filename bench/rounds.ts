@@ -1,5 +1,5 @@
 import { extent, median } from 'simple-statistics';
-import { formatFigure, renderTable } from '../scripts/load/table.js';
+import { formatFigure, renderTable } from './harness/table.js';
 
 export interface BenchOptions {
   redisUrl: string;

@@ -1,5 +1,5 @@
 import { mean, sampleStandardDeviation } from 'simple-statistics';
-import { formatFigure, renderTable } from '../scripts/load/table.js';
+import { formatFigure, renderTable } from './harness/table.js';
 import { BETAS, predictedStampede, REQUESTS_PER_RECOMPUTE, simulateStampedes } from './theory/stampedes.js';
 
 const EXPIRIES = 20_000;

@@ -1,10 +1,10 @@
 import { readTrace } from '../scripts/demo/trace.js';
-import type { Plan } from '../scripts/load/drive.js';
-import { withFleet } from '../scripts/load/fleet.js';
-import { countingOrigin } from '../scripts/load/origin.js';
-import { deal, planReads, range } from '../scripts/load/plans.js';
-import { coldSettings } from '../scripts/load/private-redis.js';
-import { assertAllRight, summarise } from '../scripts/load/summary.js';
+import type { Plan } from './harness/drive.js';
+import { withFleet } from './harness/fleet.js';
+import { countingOrigin } from './harness/origin.js';
+import { deal, planReads, range } from './harness/plans.js';
+import { coldSettings } from './harness/private-redis.js';
+import { assertAllRight, summarise } from './harness/summary.js';
 import { FIELD, installLibraries } from './peers/field.js';
 import { printResults } from './peers/results.js';
 import { type BenchOptions, measureInRounds } from './rounds.js';

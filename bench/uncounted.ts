@@ -1,5 +1,5 @@
 import { strictEqual } from 'node:assert';
-import { Traffic } from '../dist/reader/traffic.js';
+import { Traffic } from '../dist/reader/hit/traffic.js';
 
 /** Stops this process's readers from counting reads, for a baseline. Forewarm has no such option. */
 export function stopCounting(): void {

@@ -1,14 +1,14 @@
 import { notStrictEqual } from 'node:assert';
 import * as perfHooks from 'node:perf_hooks';
-import { LocalShelf } from '../dist/reader/local-shelf.js';
-import { Read } from '../dist/reader/read.js';
+import { Read } from '../dist/reader/hit/read.js';
+import { LocalCache } from '../dist/reader/local/local-cache.js';
 
 const COUNTING = /counters\.(reads|age)\b[^;]*;/g;
 
 /** Takes the metrics out of this process's hits, for a baseline. Forewarm has no such option. */
 export function stopMetering(): void {
   recompile(Read.prototype, 'resolve');
-  recompile(LocalShelf.prototype, 'quickHit');
+  recompile(LocalCache.prototype, 'quickHit');
 }
 
 // The increments are inline, so there is no method to replace with an empty one.

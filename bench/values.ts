@@ -1,4 +1,4 @@
-import { range } from '../scripts/load/plans.js';
+import { range } from './harness/plans.js';
 
 interface Row {
   id: number;

@@ -1,15 +1,17 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 
 /**
- * Each script in `dir` under its camel-cased file name, with `--@include name` lines replaced by
+ * Each script in the feature folders of `dir`, under its camel-cased file name, with `--@include name` lines replaced by
  * `lib/name.lua` (once each) and comment lines dropped.
  *
  * @param {string} dir
  * @returns {Record<string, string>}
  */
 export function embedLua(dir) {
-  const files = existsSync(dir) ? readdirSync(dir).filter((file) => file.endsWith('.lua')) : [];
+  const files = readdirSync(dir, { recursive: true, encoding: 'utf8' }).filter(
+    (file) => file.endsWith('.lua') && dirname(file) !== 'lib',
+  );
   return Object.fromEntries(
     files.sort().map((file) => {
       const name = basename(file, '.lua').replace(/[-_](.)/g, (_, letter) => letter.toUpperCase());

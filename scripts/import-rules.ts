@@ -10,21 +10,30 @@ interface Import {
   file: string | undefined;
 }
 
-const BELOW_ROLES = ['queue', 'store', 'load', 'core'];
+/**
+ * From the bottom up. A folder may import those of its own tier and of the tiers before it, though a reader
+ * and a worker never import each other. A file at the top of src/ counts as a folder of its name.
+ */
+const TIERS = [
+  ['generated', 'errors', 'options', 'deadline'],
+  ['keys', 'entries'],
+  ['redis', 'observability', 'settings'],
+  ['leases', 'invalidation'],
+  ['queue'],
+  ['origins'],
+  ['reader', 'worker'],
+  ['admin', 'testing'],
+  ['cli'],
+];
 
-/** What each layer may import, besides itself and `generated`. An entry file counts as its folder. */
-const MAY_IMPORT: Record<string, string[]> = {
-  cli: ['admin', 'reader', 'worker', ...BELOW_ROLES],
-  admin: ['reader', 'worker', ...BELOW_ROLES],
-  testing: ['reader', 'worker', ...BELOW_ROLES],
-  reader: BELOW_ROLES,
-  worker: BELOW_ROLES,
-  queue: ['store', 'core'],
-  store: ['core'],
-  load: ['core'],
-  core: [],
-  generated: [],
-};
+function tierOf(layer: string): number {
+  return TIERS.findIndex((tier) => tier.includes(layer));
+}
+
+function mayImport(layer: string, target: string): boolean {
+  const acrossRoles = ['reader', 'worker'].every((role) => role === layer || role === target);
+  return tierOf(target) <= tierOf(layer) && !acrossRoles;
+}
 
 const IMPORT =
   /^(?:import|export)\s+(type\s)?[^;'=]*?from\s+'([^']+)'|(?:^import\s+|\b(?:import|require)\()'([^']+)'/gm;
@@ -43,15 +52,14 @@ export function findViolations(sources: Sources): string[] {
   for (const [file, imports] of graph) {
     const report = (problem: string): number => violations.push(`src/${file} ${problem}`);
     const layer = layerOf(file);
-    const allowed = MAY_IMPORT[layer];
-    if (!allowed) report('belongs to no layer');
+    if (tierOf(layer) < 0) report('belongs to no layer');
     if (loadedBy(file, graph).has(file)) report('is part of an import cycle');
 
     const control = PROCESS_CONTROL.exec(code.get(file) ?? '');
     if (control && layer !== 'cli') report(`uses ${control[0]}, which only cli may`);
 
     for (const { specifier, typeOnly, file: target } of imports) {
-      if (target && allowed && ![layer, 'generated', ...allowed].includes(layerOf(target))) {
+      if (target && !mayImport(layer, layerOf(target))) {
         report(`imports ${specifier}, but ${layer} may not import ${layerOf(target)}`);
       }
       if (typeOnly) continue;

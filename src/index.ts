@@ -1,5 +1,5 @@
-export { type ErrorCode, ForewarmError } from './core/errors.js';
-export type { ForewarmEvent, LoadOutcome, ReadStatus, Reason, SkipCause } from './core/events.js';
+export type { Codec } from './entries/values.js';
+export { type ErrorCode, ForewarmError } from './errors.js';
 export {
   defineKey,
   type Key,
@@ -7,10 +7,10 @@ export {
   type ParamsInOf,
   type ParamsOf,
   type ValueOf,
-} from './core/key.js';
-export type { Duration } from './core/options.js';
-export { defineOrigin, type Origin, type OriginOptions } from './core/origin.js';
-export type { Codec } from './core/values.js';
+} from './keys/key.js';
+export { defineOrigin, type Origin, type OriginOptions } from './keys/origin.js';
+export type { ForewarmEvent, LoadOutcome, ReadStatus, Reason, SkipCause } from './observability/events.js';
+export type { Duration } from './options.js';
 export type { Entry, FailedEntry, Reader, ReadOptions, WarmCounts, WarmOptions } from './reader/interface.js';
 export { createReader, type ReaderOptions } from './reader/reader.js';
-export type { RedisTarget } from './store/address.js';
+export type { RedisTarget } from './redis/address.js';

@@ -1,9 +1,9 @@
 // A reader process that never reads a key twice, and keeps only counts. It needs --expose-gc.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createReader, type ForewarmError, type ReadOptions } from '../../dist/index.js';
-import type { Settings } from '../../scripts/load/contender.js';
-import { range } from '../../scripts/load/plans.js';
-import { serve } from '../../scripts/load/serve.js';
+import type { Settings } from '../harness/contender.js';
+import { range } from '../harness/plans.js';
+import { serve } from '../harness/serve.js';
 import { liveHeapBytes } from '../heap.js';
 import { inSlices } from '../refresh/drain.js';
 import { SHAPES } from '../values.js';

@@ -1,7 +1,7 @@
 import { createCache, type StorageRedisOptions } from 'async-cache-dedupe';
-import { connect } from '../../scripts/load/client.js';
-import type { Contender, PlainCache } from '../../scripts/load/contender.js';
-import { keyStem } from '../../scripts/load/naming.js';
+import { connect } from '../harness/client.js';
+import type { Contender, PlainCache } from '../harness/contender.js';
+import { keyStem } from '../harness/naming.js';
 
 /** Redis storage without reference tracking. Its durations are whole seconds. */
 export default {

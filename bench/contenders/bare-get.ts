@@ -1,6 +1,6 @@
-import { connect } from '../../scripts/load/client.js';
-import type { Contender, PlainCache } from '../../scripts/load/contender.js';
-import { keyStem } from '../../scripts/load/naming.js';
+import { connect } from '../harness/client.js';
+import type { Contender, PlainCache } from '../harness/contender.js';
+import { keyStem } from '../harness/naming.js';
 
 /** Its `get` gives the stored JSON unparsed, and loads nothing. */
 export interface BareCache extends PlainCache {

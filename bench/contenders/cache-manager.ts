@@ -3,9 +3,9 @@ import KeyvValkey from '@keyv/valkey';
 import { createCache } from 'cache-manager';
 import { Cluster, Redis } from 'iovalkey';
 import { Keyv } from 'keyv';
-import { clusterNodes, connectWith } from '../../scripts/load/client.js';
-import type { Contender, PlainCache, Settings } from '../../scripts/load/contender.js';
-import { keyStem } from '../../scripts/load/naming.js';
+import { clusterNodes, connectWith } from '../harness/client.js';
+import type { Contender, PlainCache, Settings } from '../harness/contender.js';
+import { keyStem } from '../harness/naming.js';
 
 async function openStore(settings: Settings) {
   if (settings.client !== 'node-redis') {

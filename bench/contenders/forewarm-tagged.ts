@@ -1,3 +1,3 @@
-import { forewarm } from '../../scripts/load/contenders/forewarm.js';
+import { forewarm } from '../harness/contenders/forewarm.js';
 
 export default forewarm({ tags: () => ['shop:1', 'brand:2', 'catalog'] });

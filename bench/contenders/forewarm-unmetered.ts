@@ -1,4 +1,4 @@
-import { forewarm } from '../../scripts/load/contenders/forewarm.js';
+import { forewarm } from '../harness/contenders/forewarm.js';
 import { stopMetering } from '../unmetered.js';
 
 stopMetering();

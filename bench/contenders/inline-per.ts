@@ -1,7 +1,7 @@
-import { connect } from '../../scripts/load/client.js';
-import type { Contender, Load } from '../../scripts/load/contender.js';
-import { keyStem } from '../../scripts/load/naming.js';
-import { recipe } from '../../scripts/load/recipe.js';
+import { connect } from '../harness/client.js';
+import type { Contender, Load } from '../harness/contender.js';
+import { keyStem } from '../harness/naming.js';
+import { recipe } from '../harness/recipe.js';
 
 interface Scripts {
   readWithTtl(key: string): Promise<[stored: string | null, leftMs: number]>;

@@ -1,8 +1,8 @@
 import { Cluster, Redis } from 'ioredis';
 import { Loader, RedisCache } from 'layered-loader';
-import { connectWith } from '../../scripts/load/client.js';
-import type { Contender, PlainCache } from '../../scripts/load/contender.js';
-import { prefixOption } from '../../scripts/load/naming.js';
+import { connectWith } from '../harness/client.js';
+import type { Contender, PlainCache } from '../harness/contender.js';
+import { prefixOption } from '../harness/naming.js';
 
 const STEM = 'product:';
 

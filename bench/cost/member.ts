@@ -3,11 +3,11 @@ import { ok } from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { createReader, type Reader } from '../../dist/index.js';
-import { importContender, type Settings } from '../../scripts/load/contender.js';
-import { productKey } from '../../scripts/load/contenders/forewarm-key.js';
-import { range } from '../../scripts/load/plans.js';
-import { serve } from '../../scripts/load/serve.js';
 import { ownCpuUs } from '../cpu.js';
+import { importContender, type Settings } from '../harness/contender.js';
+import { productKey } from '../harness/contenders/forewarm-key.js';
+import { range } from '../harness/plans.js';
+import { serve } from '../harness/serve.js';
 import { SHAPES, type Shape, type Size } from '../values.js';
 
 const SAMPLE_MS = 400;

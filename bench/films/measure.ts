@@ -1,11 +1,11 @@
 import { strictEqual } from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
-import { startChild, stopChildren } from '../../scripts/load/children.js';
-import type { Entrant } from '../../scripts/load/contender.js';
-import { range } from '../../scripts/load/plans.js';
-import { coldSettings } from '../../scripts/load/private-redis.js';
 import { redisCpuUs, redisInfo } from '../cpu.js';
+import { startChild, stopChildren } from '../harness/children.js';
+import type { Entrant } from '../harness/contender.js';
+import { range } from '../harness/plans.js';
+import { coldSettings } from '../harness/private-redis.js';
 import { familyCpuClock } from './family-cpu.js';
 import type { FilmsMember } from './member.js';
 import type { Postgres } from './postgres.js';

@@ -1,10 +1,10 @@
 // The application: its HTTP server, or a contender's worker. Every contender runs on this same code.
 import Fastify from 'fastify';
 import { openDatabase } from '../../jobs/database.js';
-import { importContender, type Settings } from '../../scripts/load/contender.js';
-import { countingOrigin, type Origin, type OriginCall } from '../../scripts/load/origin.js';
-import { serve } from '../../scripts/load/serve.js';
 import { ownCpuUs } from '../cpu.js';
+import { importContender, type Settings } from '../harness/contender.js';
+import { countingOrigin, type Origin, type OriginCall } from '../harness/origin.js';
+import { serve } from '../harness/serve.js';
 import { filmsNowShowing } from './shop.js';
 
 const PATH = '/films/now-showing';

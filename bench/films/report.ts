@@ -1,5 +1,5 @@
 import { max, sum } from 'simple-statistics';
-import { formatFigure, renderTable } from '../../scripts/load/table.js';
+import { formatFigure, renderTable } from '../harness/table.js';
 import type { Figures } from '../rounds.js';
 import { timeline } from './measure.js';
 import type { Result, Results, Setup } from './results.js';

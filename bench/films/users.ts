@@ -1,9 +1,9 @@
 // The load generator's process. It runs until it is killed.
 import autocannon from 'autocannon';
 import { quantileSorted } from 'simple-statistics';
-import { range } from '../../scripts/load/plans.js';
-import { serve } from '../../scripts/load/serve.js';
 import { ownCpuUs } from '../cpu.js';
+import { range } from '../harness/plans.js';
+import { serve } from '../harness/serve.js';
 import type { Latency, Setup } from './results.js';
 
 const A_WEEK_S = 7 * 24 * 3600;

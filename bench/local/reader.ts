@@ -1,9 +1,9 @@
 // The process in which one in-memory tier's hits are timed.
 import { deepStrictEqual } from 'node:assert';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Settings } from '../../scripts/load/contender.js';
-import { range } from '../../scripts/load/plans.js';
-import { serve } from '../../scripts/load/serve.js';
+import type { Settings } from '../harness/contender.js';
+import { range } from '../harness/plans.js';
+import { serve } from '../harness/serve.js';
 import { CASES, type CaseName } from './cases.js';
 import { type Read, TIERS, type TierName } from './tiers.js';
 

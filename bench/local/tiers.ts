@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { createReader, defineKey } from '../../dist/index.js';
-import type { Settings } from '../../scripts/load/contender.js';
+import type { Settings } from '../harness/contender.js';
 import { stopCounting } from '../uncounted.js';
 import { stopMetering } from '../unmetered.js';
 import type { Case, Product } from './cases.js';
@@ -13,12 +13,12 @@ type Open = (subject: Case, ids: number[], settings: Settings) => Promise<Read>;
 
 const SHOP = 'north';
 
-function speller({ twoFields }: Case): (id: number) => string {
+function paramEncoder({ twoFields }: Case): (id: number) => string {
   return twoFields ? (id) => `product:${SHOP}:${id}` : (id) => `product:${id}`;
 }
 
 const map: Open = async (subject, ids) => {
-  const keyOf = speller(subject);
+  const keyOf = paramEncoder(subject);
   const values = new Map(ids.map((id) => [keyOf(id), subject.make(id)]));
   return async (id) => values.get(keyOf(id));
 };
@@ -33,7 +33,7 @@ const mapById: Open = async (subject, ids) => {
 function layeredLoader(cacheType: 'fifo-map' | 'fifo-object', through: 'get' | 'getInMemoryOnly'): Open {
   return async (subject, ids, { ttlMs }) => {
     const { Loader } = await import('layered-loader');
-    const keyOf = speller(subject);
+    const keyOf = paramEncoder(subject);
     const loader = new Loader<Product>({
       inMemoryCache: { cacheType, ttlInMsecs: ttlMs, maxItems: 2 * ids.length },
       dataSourceGetOneFn: async (key) => subject.make(Number(key.split(':').at(-1))),

@@ -1,8 +1,8 @@
 import { Redis } from 'ioredis';
-import { FOREWARM } from '../../scripts/load/entrants.js';
 import { startCluster } from '../../scripts/redis-topologies.js';
 import { redisCpuUs } from '../cpu.js';
 import { INLINE_PER } from '../entrants.js';
+import { FOREWARM } from '../harness/entrants.js';
 import { type FilledReader, IN_FLIGHT, KEYS } from '../hits.js';
 import type { BenchOptions, Figures } from '../rounds.js';
 import { BARE_GET, FIELD, installLibraries, LIBRARIES } from './field.js';

@@ -1,6 +1,6 @@
-import type { Client, Entrant } from '../../scripts/load/contender.js';
-import { CACHE_ASIDE, FOREWARM } from '../../scripts/load/entrants.js';
 import { entrant, INLINE_PER } from '../entrants.js';
+import type { Client, Entrant } from '../harness/contender.js';
+import { CACHE_ASIDE, FOREWARM } from '../harness/entrants.js';
 import { installPeers } from '../peers.js';
 
 /** A contender, with the clients that it is tried on. Where one must do, it is the first. */

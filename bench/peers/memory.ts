@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
-import { coldSettings } from '../../scripts/load/private-redis.js';
-import { isEntryKey } from '../../src/store/names.js';
+import { isEntryKey } from '../../src/redis/names.js';
 import { flush, usedBytes } from '../flush.js';
+import { coldSettings } from '../harness/private-redis.js';
 import { LONG_TTL_MS, startFilled } from '../hits.js';
 import type { Figures } from '../rounds.js';
 import type { Size } from '../values.js';

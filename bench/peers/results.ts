@@ -1,4 +1,4 @@
-import { renderTable } from '../../scripts/load/table.js';
+import { renderTable } from '../harness/table.js';
 import { describeFigure, type Figures } from '../rounds.js';
 
 export interface Result {

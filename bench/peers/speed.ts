@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { coldSettings } from '../../scripts/load/private-redis.js';
+import { coldSettings } from '../harness/private-redis.js';
 import { type FilledReader, IN_FLIGHT, KEYS, LONG_TTL_MS, startFilled } from '../hits.js';
 import { type BenchOptions, type Figures, measureInRounds } from '../rounds.js';
 import type { Size } from '../values.js';

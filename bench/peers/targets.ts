@@ -1,7 +1,7 @@
 import { median } from 'simple-statistics';
-import type { Entrant } from '../../scripts/load/contender.js';
-import { FOREWARM } from '../../scripts/load/entrants.js';
-import { formatFigure, renderTable } from '../../scripts/load/table.js';
+import type { Entrant } from '../harness/contender.js';
+import { FOREWARM } from '../harness/entrants.js';
+import { formatFigure, renderTable } from '../harness/table.js';
 import type { Result } from './results.js';
 
 export interface Target {

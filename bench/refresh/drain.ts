@@ -1,4 +1,4 @@
-import type { Closable, Load, Settings } from '../../scripts/load/contender.js';
+import type { Closable, Load, Settings } from '../harness/contender.js';
 
 /** A way of refreshing keys from a queue. */
 export interface Drain {

@@ -1,4 +1,4 @@
-import { type Child, startChild } from '../../scripts/load/children.js';
+import { type Child, startChild } from '../harness/children.js';
 import type { DrainWorker } from './worker.js';
 
 export function startDrainWorker(): Promise<Child<DrainWorker>> {

@@ -1,7 +1,7 @@
 // A worker process. It holds its own origin, since a call to another process would cost more than a job.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Closable, Settings } from '../../scripts/load/contender.js';
-import { serve } from '../../scripts/load/serve.js';
+import type { Closable, Settings } from '../harness/contender.js';
+import { serve } from '../harness/serve.js';
 import { SHAPES } from '../values.js';
 import { DRAINS, type DrainName } from './drains.js';
 

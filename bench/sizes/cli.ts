@@ -2,7 +2,7 @@ import { ok } from 'node:assert';
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { range } from '../../scripts/load/plans.js';
+import { range } from '../harness/plans.js';
 import type { Sheet } from './sheet.js';
 
 const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));

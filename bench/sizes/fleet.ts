@@ -1,7 +1,7 @@
 import { pino } from 'pino';
 import { defineKey } from '../../dist/index.js';
 import { defineHandler } from '../../dist/worker.js';
-import { range } from '../../scripts/load/plans.js';
+import { range } from '../harness/plans.js';
 
 export const QUIET = pino({ level: 'silent' });
 

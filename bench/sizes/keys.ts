@@ -2,7 +2,7 @@ import { deepStrictEqual, strictEqual } from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineKey, type Reader } from '../../dist/index.js';
 import { createWorker, defineHandler } from '../../dist/worker.js';
-import { range } from '../../scripts/load/plans.js';
+import { range } from '../harness/plans.js';
 import { QUIET } from './fleet.js';
 import type { Sheet } from './sheet.js';
 

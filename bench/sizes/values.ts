@@ -1,7 +1,7 @@
 import { deepStrictEqual } from 'node:assert';
 import { z } from 'zod';
 import { defineKey, type Reader } from '../../dist/index.js';
-import { range } from '../../scripts/load/plans.js';
+import { range } from '../harness/plans.js';
 import type { Sheet } from './sheet.js';
 
 const CALLS = 30;

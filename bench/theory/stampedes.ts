@@ -1,5 +1,5 @@
 import { Random } from 'random';
-import { xfetch } from '../../src/core/freshness.js';
+import { xfetch } from '../../src/entries/freshness.js';
 
 export const REQUESTS_PER_RECOMPUTE = 140;
 export const BETAS = [0.5, 1, 1.5];

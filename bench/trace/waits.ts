@@ -1,4 +1,4 @@
-import type { Run } from '../../scripts/load/fleet.js';
+import type { Run } from '../harness/fleet.js';
 
 /**
  * Counts the reads during which an origin call for their key ended. The libraries do not say whether a read

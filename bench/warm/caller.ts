@@ -1,9 +1,9 @@
 // The process that calls `warm`. It needs --expose-gc.
 import { deepStrictEqual } from 'node:assert';
 import { createReader } from '../../dist/index.js';
-import type { Settings } from '../../scripts/load/contender.js';
-import { productKey } from '../../scripts/load/contenders/forewarm-key.js';
-import { serve } from '../../scripts/load/serve.js';
+import type { Settings } from '../harness/contender.js';
+import { productKey } from '../harness/contenders/forewarm-key.js';
+import { serve } from '../harness/serve.js';
 import { liveHeapBytes } from '../heap.js';
 
 function* paramsUpTo(keys: number): Generator<{ id: number }> {

@@ -1,14 +1,14 @@
 import { fileURLToPath } from 'node:url';
+import { startChild } from '../../bench/harness/children.js';
+import type { Settings } from '../../bench/harness/contender.js';
+import type { Plan } from '../../bench/harness/drive.js';
+import { FOREWARM } from '../../bench/harness/entrants.js';
+import { withFleet } from '../../bench/harness/fleet.js';
+import type { Origin } from '../../bench/harness/origin.js';
+import { range } from '../../bench/harness/plans.js';
+import { assertAllRight } from '../../bench/harness/summary.js';
+import { formatFigure } from '../../bench/harness/table.js';
 import manifest from '../../package.json' with { type: 'json' };
-import { startChild } from '../load/children.js';
-import type { Settings } from '../load/contender.js';
-import type { Plan } from '../load/drive.js';
-import { FOREWARM } from '../load/entrants.js';
-import { withFleet } from '../load/fleet.js';
-import type { Origin } from '../load/origin.js';
-import { range } from '../load/plans.js';
-import { assertAllRight } from '../load/summary.js';
-import { formatFigure } from '../load/table.js';
 import { freePort } from '../redis-server.js';
 import { WORKERS } from './scenario.js';
 

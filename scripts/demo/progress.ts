@@ -1,8 +1,8 @@
 import { SingleBar } from 'cli-progress';
 import { sum } from 'simple-statistics';
-import type { Plan } from '../load/drive.js';
-import type { Fleet, Run } from '../load/fleet.js';
-import type { Origin } from '../load/origin.js';
+import type { Plan } from '../../bench/harness/drive.js';
+import type { Fleet, Run } from '../../bench/harness/fleet.js';
+import type { Origin } from '../../bench/harness/origin.js';
 
 export async function runWithProgress(
   name: string,

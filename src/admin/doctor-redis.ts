@@ -1,5 +1,5 @@
 import prettyBytes from 'pretty-bytes';
-import type { ServerInfo } from '../store/server-info.js';
+import type { ServerInfo } from '../redis/server-info.js';
 import type { Verdict } from './doctor-finding.js';
 
 const OLDEST_MAJOR = 7;

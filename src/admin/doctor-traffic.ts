@@ -1,6 +1,6 @@
 import prettyMs from 'pretty-ms';
-import type { Ranked } from '../store/boards.js';
-import type { QueueState } from '../store/queue-state.js';
+import type { Ranked } from '../observability/top-keys.js';
+import type { QueueState } from '../queue/queue-state.js';
 import type { Verdict } from './doctor-finding.js';
 import type { PatternReport } from './patterns.js';
 

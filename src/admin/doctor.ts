@@ -1,5 +1,5 @@
-import { slugOf } from '../core/key.js';
-import { serverInfo } from '../store/server-info.js';
+import { slugOf } from '../keys/key.js';
+import { serverInfo } from '../redis/server-info.js';
 import type { Finding, Verdict } from './doctor-finding.js';
 import { judgeServer } from './doctor-redis.js';
 import { judgePattern, judgeQueue, MANY_MISSED_KEYS } from './doctor-traffic.js';

@@ -1,7 +1,7 @@
-import { ForewarmError } from '../core/errors.js';
-import type { Definition } from '../core/key.js';
-import { type KeyMatch, matchKey } from '../core/key-text.js';
-import { type Params, unpackParams } from '../core/params.js';
+import { ForewarmError } from '../errors.js';
+import type { Definition } from '../keys/key.js';
+import { type KeyMatch, matchKey } from '../keys/key-text.js';
+import { type Params, unpackParams } from '../keys/params.js';
 import type { Operator } from './operator.js';
 
 export interface KeyQuery {

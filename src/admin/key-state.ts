@@ -1,5 +1,5 @@
-import type { Header } from '../core/entry.js';
-import { deltaOf, freshUntil, type Policy } from '../core/freshness.js';
+import { deltaOf, freshUntil, type Policy } from '../entries/freshness.js';
+import type { Header } from '../entries/header.js';
 import type { Operator } from './operator.js';
 
 export interface KeyRef {

@@ -1,16 +1,16 @@
 import { z } from 'zod';
-import type { Definition } from '../core/key.js';
-import { parseOptions } from '../core/options.js';
-import { Reporter } from '../core/reporter.js';
+import type { Definition } from '../keys/key.js';
+import { Fleet } from '../observability/fleet.js';
+import { Reporter } from '../observability/reporter.js';
+import { Statistics } from '../observability/statistics.js';
+import { TopKeys } from '../observability/top-keys.js';
+import { parseOptions } from '../options.js';
 import { Queues } from '../queue/queues.js';
 import type { Reader } from '../reader/interface.js';
 import { createReader } from '../reader/reader.js';
-import { Boards } from '../store/boards.js';
-import { Connections } from '../store/connections.js';
-import { Fleet } from '../store/fleet.js';
-import { Inspection } from '../store/inspection.js';
-import { type ConnectionOptions, connectionOptions } from '../store/settings.js';
-import { Statistics } from '../store/statistics.js';
+import { Connections } from '../redis/connections.js';
+import { type ConnectionOptions, connectionOptions } from '../settings.js';
+import { Inspection } from './inspection.js';
 
 /** What the CLI and the HTTP server look at a fleet through. The questions are functions of it, beside this file. */
 export class Operator {
@@ -19,7 +19,7 @@ export class Operator {
   readonly connections: Connections;
   readonly queues: Queues;
   readonly fleet: Fleet;
-  readonly boards: Boards;
+  readonly boards: TopKeys;
   readonly statistics: Statistics;
   readonly inspection: Inspection;
   private readonly options: ConnectionOptions;
@@ -33,7 +33,7 @@ export class Operator {
     const { names, cache, queue } = this.connections;
     this.queues = new Queues(queue, names);
     this.fleet = new Fleet(queue, names);
-    this.boards = new Boards(queue, names);
+    this.boards = new TopKeys(queue, names);
     this.statistics = new Statistics(queue, names);
     this.inspection = new Inspection(cache, names);
   }

@@ -1,6 +1,6 @@
-import { Counters, type Totals } from '../core/counters.js';
-import { slugOf } from '../core/key.js';
-import type { KnownKey } from '../store/statistics.js';
+import { slugOf } from '../keys/key.js';
+import { Counters, type Totals } from '../observability/counters.js';
+import type { KnownKey } from '../observability/statistics.js';
 import type { Operator } from './operator.js';
 
 export interface PatternReport extends KnownKey {

@@ -1,5 +1,5 @@
-import type { KeyMatch } from '../core/key-text.js';
-import type { Duration } from '../core/options.js';
+import type { KeyMatch } from '../keys/key-text.js';
+import type { Duration } from '../options.js';
 import { toJsonForm } from './json-form.js';
 import type { Operator } from './operator.js';
 

@@ -1,7 +1,7 @@
+import type { WorkerRecord } from '../observability/fleet.js';
+import { BACKLOG_LEVEL } from '../observability/statistics.js';
+import type { QueueState } from '../queue/queue-state.js';
 import { Schedulers, type StoredSchedule } from '../queue/schedulers.js';
-import type { WorkerRecord } from '../store/fleet.js';
-import type { QueueState } from '../store/queue-state.js';
-import { BACKLOG_LEVEL } from '../store/statistics.js';
 import type { Operator } from './operator.js';
 import { type PatternReport, patternReports } from './patterns.js';
 

@@ -1,4 +1,4 @@
-import type { Board } from '../store/boards.js';
+import type { Board } from '../observability/top-keys.js';
 import { type KeyState, keyState } from './key-state.js';
 import type { Operator } from './operator.js';
 import { knownKeys } from './patterns.js';

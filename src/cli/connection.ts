@@ -1,5 +1,5 @@
-import { ForewarmError } from '../core/errors.js';
-import type { ConnectionOptions } from '../store/settings.js';
+import { ForewarmError } from '../errors.js';
+import type { ConnectionOptions } from '../settings.js';
 import type { RedisFlags } from './options.js';
 
 type Whereabouts = Pick<ConnectionOptions, 'redis' | 'queueRedis' | 'prefix'>;

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { ForewarmError } from '../core/errors.js';
+import { ForewarmError } from '../errors.js';
 import type { WorkerDefinition } from '../worker/definition.js';
 
 const DEFAULT_ENTRIES = ['jobs/index.ts', 'jobs/index.js'];

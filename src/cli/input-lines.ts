@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { TextDecoderStream } from 'node:stream/web';
-import { ForewarmError, messageOf } from '../core/errors.js';
+import { ForewarmError, messageOf } from '../errors.js';
 
 export interface Line {
   /** From 1, as an editor counts. */

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import { ForewarmError, messageOf } from '../core/errors.js';
+import { ForewarmError, messageOf } from '../errors.js';
 import { version } from '../generated/version.js';
 import { addFleetCommands } from './commands/fleet.js';
 import { addKeyCommands } from './commands/keys.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { PassThrough } from 'node:stream';
-import type { Definition } from '../core/key.js';
-import type { KeyMatch } from '../core/key-text.js';
+import type { Definition } from '../keys/key.js';
+import type { KeyMatch } from '../keys/key-text.js';
 import type { Reader, WarmCounts } from '../reader/interface.js';
 
 interface Lane {

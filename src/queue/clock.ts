@@ -1,5 +1,5 @@
 import type { JobsOptions, RedisQueueBackend } from 'bullmq';
-import type { ServerTime } from '../store/clock.js';
+import type { ServerTime } from '../redis/clock.js';
 import { REPEAT_SETTINGS } from './repeat.js';
 
 /** The scripts that delay jobs or promote the delayed ones. Each is told the time by its caller. */

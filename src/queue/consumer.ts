@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { DelayedError, type Job, UnrecoverableError, WaitingError, Worker } from 'bullmq';
-import type { Reporter } from '../core/reporter.js';
-import type { Address } from '../store/address.js';
-import { type Client, connect } from '../store/client.js';
-import type { ServerTime } from '../store/clock.js';
-import { closedError } from '../store/link.js';
-import { type Names, queueName } from '../store/names.js';
+import type { Reporter } from '../observability/reporter.js';
+import type { Address } from '../redis/address.js';
+import { type Client, connect } from '../redis/client.js';
+import type { ServerTime } from '../redis/clock.js';
+import { closedError } from '../redis/connection.js';
+import { type Names, queueName } from '../redis/names.js';
 import { followClock } from './clock.js';
 import { RETENTION, UNREACHABLE_LIMIT } from './job.js';
 import { Lull } from './lull.js';
@@ -49,7 +49,7 @@ export function connectConsumers(address: Address, timeout: number): Client {
     // BullMQ awaits `connect()`, which never settles if this check finds the Cluster down.
     { enableReadyCheck: false },
   );
-  // The worker's links report the same outage.
+  // The worker's opened report the same outage.
   client.on('error', () => {});
   endCopiesWith(client);
   return client;

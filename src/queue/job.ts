@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { REASONS } from '../core/events.js';
+import { REASONS } from '../observability/events.js';
 
 /** Who a job is for, in the order that jobs run. */
 export const PRIORITY = { waiting: 1, refresh: 2, warm: 3 } as const;

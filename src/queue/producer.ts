@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import type { JobsOptions } from 'bullmq';
-import { Batcher } from '../core/batcher.js';
-import { ForewarmError } from '../core/errors.js';
-import type { Reason } from '../core/events.js';
-import type { Family } from '../core/key.js';
-import type { Reporter } from '../core/reporter.js';
-import type { Lane, Rest, Screened } from '../store/backlog.js';
+import { ForewarmError } from '../errors.js';
+import type { Family } from '../keys/key.js';
+import type { Reason } from '../observability/events.js';
+import type { Reporter } from '../observability/reporter.js';
+import { Batcher } from '../redis/batcher.js';
+import type { Lane, Rest, Screened } from './backlog.js';
 import { JOB_FORMAT, type JobData, PRIORITY, type Urgency, urgencyOf } from './job.js';
 import type { Queues } from './queues.js';
 
@@ -119,7 +119,7 @@ export class Producer {
     if (jobs.length === 0) return;
     const queue = this.queues.of(origin.name);
     // `addBulk` makes a pipeline, which costs more than it saves on two jobs.
-    return this.queues.link.run<unknown>(() =>
+    return this.queues.connection.run<unknown>(() =>
       jobs.length > 2
         ? queue.addBulk(jobs)
         : Promise.all(jobs.map(({ name, data, opts }) => queue.add(name, data, opts))),
@@ -127,7 +127,7 @@ export class Producer {
   }
 
   private removeOrphan({ origin }: Family, id: string): void {
-    this.queues.link
+    this.queues.connection
       .run(() => this.queues.of(origin.name).remove(id))
       .catch((error) => this.reporter.failed('removing an orphaned job', error));
   }

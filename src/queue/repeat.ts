@@ -1,5 +1,5 @@
 import type { RepeatOptions } from 'bullmq';
-import { nextTick } from '../core/cron.js';
+import { nextTick } from './cron.js';
 
 /** For queues and workers alike. BullMQ's own, older cron-parser can fire twice in the repeated autumn hour. */
 export const REPEAT_SETTINGS = {

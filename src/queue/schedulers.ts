@@ -1,6 +1,6 @@
 import type { Queue } from 'bullmq';
-import { slugOf } from '../core/key.js';
-import { SCHEDULES } from '../store/names.js';
+import { slugOf } from '../keys/key.js';
+import { SCHEDULES } from '../redis/names.js';
 import { JOB_FORMAT, type JobHead, jobHead } from './job.js';
 import type { Queues } from './queues.js';
 
@@ -66,7 +66,7 @@ export class Schedulers {
   }
 
   private run<T>(command: (queue: Queue) => Promise<T>): Promise<T> {
-    return this.queues.link.run(() => command(this.queues.of(SCHEDULES)));
+    return this.queues.connection.run(() => command(this.queues.of(SCHEDULES)));
   }
 }
 

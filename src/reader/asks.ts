@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
-import { increment } from '../core/counters.js';
-import type { Reason } from '../core/events.js';
-import type { Definition } from '../core/key.js';
-import type { Params } from '../core/params.js';
-import type { Reporter } from '../core/reporter.js';
+import type { Definition } from '../keys/key.js';
+import type { Params } from '../keys/params.js';
+import { increment } from '../observability/counters.js';
+import type { Reason } from '../observability/events.js';
+import type { Reporter } from '../observability/reporter.js';
 import type { Urgency } from '../queue/job.js';
 import type { Producer } from '../queue/producer.js';
 

@@ -1,13 +1,13 @@
-import type { Counters } from '../core/counters.js';
-import type { Definition } from '../core/key.js';
-import type { Reporter } from '../core/reporter.js';
-import type { Loader } from '../load/handler.js';
-import type { EntryReads } from '../store/reads.js';
+import type { Definition } from '../keys/key.js';
+import type { Counters } from '../observability/counters.js';
+import type { Reporter } from '../observability/reporter.js';
+import type { Loader } from '../origins/handler.js';
 import type { Asks } from './asks.js';
-import type { Fallback } from './fallback.js';
-import type { LocalShelf } from './local-shelf.js';
-import type { Traffic } from './traffic.js';
-import type { Waiters } from './waiters.js';
+import type { EntryReads } from './hit/entry-reads.js';
+import type { Traffic } from './hit/traffic.js';
+import type { LocalCache } from './local/local-cache.js';
+import type { Fallback } from './miss/fallback.js';
+import type { Waiters } from './miss/waiters.js';
 
 /** The parts of a reader that a read may need. */
 export interface Services {
@@ -28,5 +28,5 @@ export interface Binding extends Services {
   readonly fallback:
     | { readonly handler: Loader; readonly loads: Fallback; readonly spareMs: number }
     | undefined;
-  readonly local: LocalShelf | undefined;
+  readonly local: LocalCache | undefined;
 }

@@ -1,12 +1,12 @@
-import { type Definition, definitionOf, type Key } from '../core/key.js';
-import type { Loader } from '../load/handler.js';
-import { closedError } from '../store/link.js';
-import type { Names } from '../store/names.js';
+import { type Definition, definitionOf, type Key } from '../keys/key.js';
+import type { Loader } from '../origins/handler.js';
+import { closedError } from '../redis/connection.js';
+import type { Names } from '../redis/names.js';
 import type { Binding, Services } from './binding.js';
-import { Fallback } from './fallback.js';
-import { LocalShelf } from './local-shelf.js';
-import { LocalTier } from './local-tier.js';
-import { Traffic, type TrafficMeter } from './traffic.js';
+import { Traffic, type TrafficMeter } from './hit/traffic.js';
+import { LocalCache } from './local/local-cache.js';
+import { MemoryBudget } from './local/memory-budget.js';
+import { Fallback } from './miss/fallback.js';
 
 export interface BindingsOptions {
   readonly services: Services;
@@ -23,14 +23,14 @@ export class Bindings {
   /** Runs of reads of one key definition are common, and a comparison is cheaper than a lookup. */
   private last: Binding | undefined = undefined;
   private closed = false;
-  private readonly localTier: LocalTier;
+  private readonly memoryBudget: MemoryBudget;
   /** By origin. */
   private readonly fallbacks = new Map<string, Fallback>();
   private readonly options: BindingsOptions;
 
   constructor(options: BindingsOptions) {
     this.options = options;
-    this.localTier = new LocalTier(options.localMaxBytes);
+    this.memoryBudget = new MemoryBudget(options.localMaxBytes);
   }
 
   /** Undefined before its first use. Never throws. */
@@ -48,7 +48,7 @@ export class Bindings {
 
   close(): void {
     this.closed = true;
-    this.localTier.close();
+    this.memoryBudget.close();
     for (const fallback of this.fallbacks.values()) fallback.close(closedError());
   }
 
@@ -70,7 +70,7 @@ export class Bindings {
       fallback: this.fallbackOf(definition),
       local:
         definition.policy.local > 0
-          ? new LocalShelf(definition, this.localTier, reads, traffic, counters)
+          ? new LocalCache(definition, this.memoryBudget, reads, traffic, counters)
           : undefined,
     };
     this.known.set(definition, binding);

@@ -1,6 +1,6 @@
-import type { ForewarmError } from '../core/errors.js';
-import type { Key, ParamsInOf, ValueInOf, ValueOf } from '../core/key.js';
-import type { Duration } from '../core/options.js';
+import type { ForewarmError } from '../errors.js';
+import type { Key, ParamsInOf, ValueInOf, ValueOf } from '../keys/key.js';
+import type { Duration } from '../options.js';
 
 export interface ReadOptions {
   /** Replaces the key's `wait` for this call. With 0, a miss asks for a load and does not wait for it. */

@@ -1,5 +1,5 @@
-import type { Counters } from '../core/counters.js';
-import { byLabel, inSeconds, type MetricFamily, single } from '../core/metrics.js';
+import type { Counters } from '../observability/counters.js';
+import { byLabel, inSeconds, type MetricFamily, single } from '../observability/metrics.js';
 
 export const READER_METRICS: readonly MetricFamily<Counters>[] = [
   {

@@ -1,32 +1,32 @@
 import { z } from 'zod';
-import { settlesWithin } from '../core/deadline.js';
-import { ForewarmError } from '../core/errors.js';
-import type { Key } from '../core/key.js';
-import { byPattern, render } from '../core/metrics.js';
-import { parseOptions } from '../core/options.js';
-import { Reporter } from '../core/reporter.js';
-import { type Handler, handlersOption, indexHandlers } from '../load/handler.js';
+import { settlesWithin } from '../deadline.js';
+import { ForewarmError } from '../errors.js';
+import type { Key } from '../keys/key.js';
+import { Fleet } from '../observability/fleet.js';
+import { byPattern, render } from '../observability/metrics.js';
+import { Reporter } from '../observability/reporter.js';
+import { Statistics } from '../observability/statistics.js';
+import { TopKeys } from '../observability/top-keys.js';
+import { parseOptions } from '../options.js';
+import { type Handler, handlersOption, indexHandlers } from '../origins/handler.js';
 import { Producer } from '../queue/producer.js';
 import { Queues } from '../queue/queues.js';
-import { Boards } from '../store/boards.js';
-import { Connections } from '../store/connections.js';
-import { Fleet } from '../store/fleet.js';
-import { closedError } from '../store/link.js';
-import { Peeks } from '../store/peeks.js';
-import { EntryReads } from '../store/reads.js';
-import { type ConnectionOptions, connectionOptions } from '../store/settings.js';
-import { Statistics } from '../store/statistics.js';
+import { closedError } from '../redis/connection.js';
+import { Connections } from '../redis/connections.js';
+import { type ConnectionOptions, connectionOptions } from '../settings.js';
 import { Asks, type Subject } from './asks.js';
 import type { Services } from './binding.js';
 import { Bindings } from './bindings.js';
-import { BulkCall, Call } from './call.js';
-import { diagnose } from './diagnosis.js';
+import { BulkCall, Call } from './hit/call.js';
+import { EntryReads } from './hit/entry-reads.js';
+import { Read } from './hit/read.js';
+import { abortable, callSettings } from './hit/read-options.js';
+import { TrafficMeter } from './hit/traffic.js';
 import type { Reader, ReadOptions, WarmCounts, WarmOptions } from './interface.js';
 import { READER_METRICS } from './metrics.js';
-import { Read } from './read.js';
-import { abortable, callSettings } from './read-options.js';
-import { TrafficMeter } from './traffic.js';
-import { Waiters } from './waiters.js';
+import { diagnose } from './miss/diagnosis.js';
+import { Polls } from './miss/polls.js';
+import { Waiters } from './miss/waiters.js';
 import { Warming } from './warm.js';
 import { Writes } from './writes.js';
 
@@ -67,19 +67,19 @@ class RedisReader {
     const queues = new Queues(queue, names);
     const fleet = new Fleet(queue, names);
     const asks = new Asks(new Producer(queues, reporter), reporter);
-    const peeks = new Peeks(cache, names);
+    const polls = new Polls(cache, names);
     const waiters = new Waiters({
-      peeks,
+      polls,
       asks,
       redisTimeout: settings.redisTimeout,
       diagnose: (definition) => diagnose(definition, fleet, queues),
     });
-    peeks.listen(connections.open(settings.redis), waiters, reporter);
+    polls.listen(connections.open(settings.redis), waiters, reporter);
 
     this.connections = connections;
     this.services = { reads: new EntryReads(cache), asks, waiters, reporter };
     this.writes = new Writes(connections, asks);
-    this.meter = new TrafficMeter(new Boards(queue, names), new Statistics(queue, names), reporter);
+    this.meter = new TrafficMeter(new TopKeys(queue, names), new Statistics(queue, names), reporter);
     const { localMaxBytes, redisTimeout } = settings;
     this.bindings = new Bindings({
       services: this.services,

@@ -1,11 +1,11 @@
-import { readHeader } from '../core/entry.js';
-import type { ForewarmError } from '../core/errors.js';
-import { freshUntil } from '../core/freshness.js';
-import type { Definition } from '../core/key.js';
-import type { Params } from '../core/params.js';
-import type { EntryRequest, ReadTiming } from '../store/reads.js';
+import { freshUntil } from '../entries/freshness.js';
+import { readHeader } from '../entries/header.js';
+import type { ForewarmError } from '../errors.js';
+import type { Definition } from '../keys/key.js';
+import type { Params } from '../keys/params.js';
 import type { Binding } from './binding.js';
-import type { Waiting } from './waiting.js';
+import type { EntryRequest, ReadTiming } from './hit/entry-reads.js';
+import type { Waiting } from './miss/waiting.js';
 
 export interface WarmSink {
   /** The call is over, and its keys need no more watching. */

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { settlesWithin } from '../core/deadline.js';
-import { ForewarmError } from '../core/errors.js';
-import { callback, parseOptions } from '../core/options.js';
+import { settlesWithin } from '../deadline.js';
+import { ForewarmError } from '../errors.js';
+import { callback, parseOptions } from '../options.js';
 import type { Binding } from './binding.js';
+import { abortable } from './hit/read-options.js';
 import type { WarmCounts, WarmOptions } from './interface.js';
-import { abortable } from './read-options.js';
 import { WarmRead, type WarmSink } from './warm-read.js';
 
 /** Keys in flight: enough to keep a fleet's batches full, and all that the caller's heap ever holds. */

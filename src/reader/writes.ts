@@ -1,13 +1,13 @@
-import { settlesWithin } from '../core/deadline.js';
-import { draft, NO_TIMING, type Prepared, prepare } from '../core/draft.js';
-import type { Definition } from '../core/key.js';
-import { parseTag } from '../core/tags.js';
-import type { Connections } from '../store/connections.js';
-import { Entries } from '../store/entries.js';
-import { unavailable } from '../store/link.js';
-import { JOIN_MARGIN_MS, TagIndex, UNTAGGED } from '../store/tags.js';
+import { settlesWithin } from '../deadline.js';
+import { NO_TIMING, type Prepared, pendingEntry, prepare } from '../entries/pending-entry.js';
+import { Entries } from '../invalidation/entry-writes.js';
+import { JOIN_MARGIN_MS, TagIndex, UNTAGGED } from '../invalidation/tag-index.js';
+import type { Definition } from '../keys/key.js';
+import { parseTag } from '../keys/tags.js';
+import { unavailable } from '../redis/connection.js';
+import type { Connections } from '../redis/connections.js';
 import type { Asks, Subject } from './asks.js';
-import { purgeLocalCopies } from './local-tier.js';
+import { purgeLocalCopies } from './local/memory-budget.js';
 
 /** `set`, `refresh` and the invalidations. */
 export class Writes {
@@ -67,11 +67,11 @@ export class Writes {
   private async write({ definition, entryKey }: Subject, prepared: Prepared): Promise<unknown> {
     const { tags } = prepared;
     const position = tags.length > 0 ? await this.tags.begin(0) : UNTAGGED;
-    const next = draft(definition, prepared, NO_TIMING, position.epoch);
+    const next = pendingEntry(definition, prepared, NO_TIMING, position.epoch);
     if (next.keepMs === 0) return this.entries.invalidate(entryKey);
     // The intent comes first: an `invalidateTag` that finds this key in the index must be able to stop it.
     const withinMs = Math.max(this.timeAllowed(definition), JOIN_MARGIN_MS);
-    const intent = await this.entries.intend(entryKey, position.epoch, withinMs);
+    const intent = await this.entries.beginSet(entryKey, position.epoch, withinMs);
     // A write that is held up may land as late as its intent lasts, and must not outlive its place in the index.
     const keepInIndex = next.keepMs + withinMs - JOIN_MARGIN_MS;
     if (tags.length > 0 && !(await this.tags.join(position, entryKey, keepInIndex, tags))) {

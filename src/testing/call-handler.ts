@@ -1,9 +1,9 @@
 import { pino } from 'pino';
-import type { Prepared } from '../core/draft.js';
-import { unpackParams } from '../core/params.js';
-import { OriginCall, type Task } from '../load/call.js';
-import type { Loader } from '../load/handler.js';
-import { abortable } from '../reader/read-options.js';
+import type { Prepared } from '../entries/pending-entry.js';
+import { unpackParams } from '../keys/params.js';
+import type { Loader } from '../origins/handler.js';
+import { OriginCall, type Task } from '../origins/origin-call.js';
+import { abortable } from '../reader/hit/read-options.js';
 
 const silent = pino({ level: 'silent' }, { write: () => {} });
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { type Prepared, prepare } from '../core/draft.js';
-import { REASONS, type Reason } from '../core/events.js';
-import type { Key, ValueInOf, ValueOf } from '../core/key.js';
-import { parseOptions } from '../core/options.js';
-import { type Handler, handlersOption } from '../load/handler.js';
+import { type Prepared, prepare } from '../entries/pending-entry.js';
+import type { Key, ValueInOf, ValueOf } from '../keys/key.js';
+import { REASONS, type Reason } from '../observability/events.js';
+import { parseOptions } from '../options.js';
+import { type Handler, handlersOption } from '../origins/handler.js';
 import type { WithParams } from '../reader/interface.js';
 import { callHandler } from './call-handler.js';
 

@@ -1,15 +1,15 @@
-import { settlesWithin } from '../core/deadline.js';
-import { draft, NO_TIMING, type Prepared, prepare } from '../core/draft.js';
-import { type Header, readHeader } from '../core/entry.js';
-import { ForewarmError } from '../core/errors.js';
-import type { Reason } from '../core/events.js';
-import { type Freshness, freshness, usableOnError } from '../core/freshness.js';
-import type { Definition } from '../core/key.js';
-import type { Params } from '../core/params.js';
-import { ANY_TAG } from '../core/tags.js';
-import type { Loader } from '../load/handler.js';
-import { STILL_LOADING, waitTimeout } from '../reader/diagnosis.js';
+import { settlesWithin } from '../deadline.js';
+import { type Freshness, freshness, usableOnError } from '../entries/freshness.js';
+import { type Header, readHeader } from '../entries/header.js';
+import { NO_TIMING, type Prepared, pendingEntry, prepare } from '../entries/pending-entry.js';
+import { ForewarmError } from '../errors.js';
+import type { Definition } from '../keys/key.js';
+import type { Params } from '../keys/params.js';
+import { ANY_TAG } from '../keys/tags.js';
+import type { Reason } from '../observability/events.js';
+import type { Loader } from '../origins/handler.js';
 import type { Entry } from '../reader/interface.js';
+import { STILL_LOADING, waitTimeout } from '../reader/miss/diagnosis.js';
 import { callHandler } from './call-handler.js';
 
 interface Stored {
@@ -152,7 +152,7 @@ export class Slot {
   }
 
   private stamp(prepared: Prepared): Stored {
-    const { entry, keepMs } = draft(this.definition, prepared, NO_TIMING, 0);
+    const { entry, keepMs } = pendingEntry(this.definition, prepared, NO_TIMING, 0);
     const writtenAt = Date.now();
     const header = { ...(readHeader(entry) as Header), writtenAt };
     return { raw: entry, header, tags: prepared.tags, goneAt: writtenAt + keepMs };

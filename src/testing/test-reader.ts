@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
-import { type ErrorCode, ForewarmError } from '../core/errors.js';
-import { type Definition, definitionOf, type Key, type ParamsInOf } from '../core/key.js';
-import { parseOptions } from '../core/options.js';
-import { parseTag } from '../core/tags.js';
-import { type Handler, handlersOption, indexHandlers, type Loader } from '../load/handler.js';
-import { notWaiting } from '../reader/diagnosis.js';
+import { type ErrorCode, ForewarmError } from '../errors.js';
+import { type Definition, definitionOf, type Key, type ParamsInOf } from '../keys/key.js';
+import { parseTag } from '../keys/tags.js';
+import { parseOptions } from '../options.js';
+import { type Handler, handlersOption, indexHandlers, type Loader } from '../origins/handler.js';
+import { abortable, callSettings } from '../reader/hit/read-options.js';
 import type {
   Entry,
   FailedEntry,
@@ -14,9 +14,9 @@ import type {
   WarmCounts,
   WarmOptions,
 } from '../reader/interface.js';
-import { abortable, callSettings } from '../reader/read-options.js';
+import { notWaiting } from '../reader/miss/diagnosis.js';
 import { checkSource, warmOptions } from '../reader/warm.js';
-import { closedError } from '../store/link.js';
+import { closedError } from '../redis/connection.js';
 import { Slot } from './slot.js';
 
 export interface TestReaderOptions {

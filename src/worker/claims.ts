@@ -1,13 +1,13 @@
-import { increment } from '../core/counters.js';
-import { epochOf, readHeader } from '../core/entry.js';
-import type { SkipCause } from '../core/events.js';
-import { unpackParams } from '../core/params.js';
-import { Tokens } from '../core/tokens.js';
-import type { Task } from '../load/call.js';
-import type { Loader } from '../load/handler.js';
+import { epochOf, readHeader } from '../entries/header.js';
+import { type TagPosition, UNTAGGED } from '../invalidation/tag-index.js';
+import { unpackParams } from '../keys/params.js';
+import type { Claim, Lease } from '../leases/leases.js';
+import { Tokens } from '../leases/tokens.js';
+import { increment } from '../observability/counters.js';
+import type { SkipCause } from '../observability/events.js';
+import type { Loader } from '../origins/handler.js';
+import type { Task } from '../origins/origin-call.js';
 import type { Ask } from '../queue/job.js';
-import type { Claim, Lease } from '../store/leases.js';
-import { type TagPosition, UNTAGGED } from '../store/tags.js';
 import type { Services } from './services.js';
 
 /** A key whose lease this worker holds. */
@@ -29,7 +29,7 @@ export class Claims {
   }
 
   async claim(handler: Loader, asks: readonly Ask[]): Promise<{ claimed: Claimed[]; skipped: SkipCause[] }> {
-    const { leases, tags, queueTime, reporter, connections, troubles } = this.services;
+    const { leases, tags, queueTime, reporter, connections, failureCounts } = this.services;
     const entryKeyOf = connections.names.entries(handler.key);
     const position = handler.key.tags ? await tags.begin(handler.timeout) : UNTAGGED;
     const wanted = asks.map((ask) => ({
@@ -58,7 +58,7 @@ export class Claims {
       }
       if (takenOver) {
         reporter.countersOf(handler.key).takeovers++;
-        troubles.add(handler.key, 'repeats', { name: key, params });
+        failureCounts.add(handler.key, 'repeats', { name: key, params });
       }
       claimed.push({
         ask,

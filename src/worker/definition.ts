@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { callback, parseOptions } from '../core/options.js';
-import { type Handler, handlersOption, indexHandlers } from '../load/handler.js';
-import { type ConnectionOptions, connectionOptions } from '../store/settings.js';
+import { callback, parseOptions } from '../options.js';
+import { type Handler, handlersOption, indexHandlers } from '../origins/handler.js';
+import { type ConnectionOptions, connectionOptions } from '../settings.js';
 
 /** A worker without its Redis, which `forewarm worker` takes from flags or the environment. */
 export interface WorkerDefinition extends Partial<ConnectionOptions> {

@@ -1,5 +1,5 @@
+import type { Need } from '../observability/fleet.js';
 import type { Delivery, JobResult } from '../queue/consumer.js';
-import type { Need } from '../store/fleet.js';
 import type { Services } from './services.js';
 
 const STARTS_PER_PAUSE = 32;

@@ -1,6 +1,6 @@
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../errors.js';
 import type { Consumer } from '../queue/consumer.js';
-import type { Connections } from '../store/connections.js';
+import type { Connections } from '../redis/connections.js';
 
 export interface Health {
   /** Its loops advance. A restart would help only where this is false, so an outage of Redis leaves it true. */

@@ -1,7 +1,7 @@
-import { messageOf } from '../core/errors.js';
-import { definitionId, type Family, slugOf } from '../core/key.js';
-import type { Origin } from '../core/origin.js';
-import type { Loader } from '../load/handler.js';
+import { messageOf } from '../errors.js';
+import { definitionId, type Family, slugOf } from '../keys/key.js';
+import type { Origin } from '../keys/origin.js';
+import type { Loader } from '../origins/handler.js';
 import type { Delivery, JobResult } from '../queue/consumer.js';
 import { type Ask, JOB_FORMAT, type JobData, jobData } from '../queue/job.js';
 import { handBack } from './hand-back.js';

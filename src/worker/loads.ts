@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { LoadOutcome, SkipCause } from '../core/events.js';
-import { type LoadResult, OriginCall } from '../load/call.js';
-import type { Loader } from '../load/handler.js';
+import type { LoadOutcome, SkipCause } from '../observability/events.js';
+import type { Loader } from '../origins/handler.js';
+import { LeaseRenewer } from '../origins/lease-renewer.js';
+import { type LoadResult, OriginCall } from '../origins/origin-call.js';
+import type { Booking } from '../queue/backlog.js';
 import type { Ask } from '../queue/job.js';
-import type { Booking } from '../store/backlog.js';
 import { type Claimed, Claims } from './claims.js';
-import { Holds } from './holds.js';
-import { type Landed, land } from './landing.js';
+import { type Landed, land } from './commit.js';
 import type { Services } from './services.js';
 
 /** What has come of a job's keys so far. */
@@ -21,12 +21,12 @@ export class Loads {
   private readonly services: Services;
   private readonly loadTimes = new Map<Loader, number>();
   private readonly claims: Claims;
-  private readonly holds: Holds;
+  private readonly holds: LeaseRenewer;
 
   constructor(services: Services) {
     this.services = services;
     this.claims = new Claims(services);
-    this.holds = new Holds(services.leases, services.reporter);
+    this.holds = new LeaseRenewer(services.leases, services.reporter);
   }
 
   /** Cancels what is running. Its jobs and leases go back for another worker. */
@@ -135,12 +135,12 @@ export class Loads {
   }
 
   private count({ key }: Loader, item: Claimed, outcome: LoadOutcome): void {
-    const { reporter, troubles } = this.services;
+    const { reporter, failureCounts } = this.services;
     const counters = reporter.countersOf(key);
     counters.loaded(item.reason, outcome);
     counters.queueTime.observe(item.queueMs, 1);
-    if (outcome === 'failed') troubles.add(key, 'failures', item);
-    else if (outcome === 'discarded' || outcome === 'lost') troubles.add(key, 'repeats', item);
+    if (outcome === 'failed') failureCounts.add(key, 'failures', item);
+    else if (outcome === 'discarded' || outcome === 'lost') failureCounts.add(key, 'repeats', item);
   }
 
   private tell(

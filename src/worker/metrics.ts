@@ -1,6 +1,6 @@
-import type { Counters } from '../core/counters.js';
-import { byLabel, inSeconds, type MetricFamily, single } from '../core/metrics.js';
-import type { QueueState } from '../store/queue-state.js';
+import type { Counters } from '../observability/counters.js';
+import { byLabel, inSeconds, type MetricFamily, single } from '../observability/metrics.js';
+import type { QueueState } from '../queue/queue-state.js';
 
 export const LOAD_METRICS: readonly MetricFamily<Counters>[] = [
   {

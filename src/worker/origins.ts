@@ -1,5 +1,5 @@
-import type { Origin } from '../core/origin.js';
-import type { Loader } from '../load/handler.js';
+import type { Origin } from '../keys/origin.js';
+import type { Loader } from '../origins/handler.js';
 import { urgencyOf } from '../queue/job.js';
 import type { Lull } from '../queue/lull.js';
 import type { Services } from './services.js';

@@ -1,23 +1,23 @@
-import { ForewarmError } from '../core/errors.js';
-import { isCluster } from '../store/client.js';
-import type { Connections } from '../store/connections.js';
-import { serverInfo } from '../store/server-info.js';
+import { ForewarmError } from '../errors.js';
+import { isCluster } from '../redis/client.js';
+import type { Connections } from '../redis/connections.js';
+import { serverInfo } from '../redis/server-info.js';
 
 const LEAST_VERSION = 7;
 
 /** Throws `INVALID_CONFIG` for a Redis on which the guarantees cannot hold. */
 export async function checkRequirements({ cache, queue }: Connections): Promise<void> {
-  for (const link of [cache, queue]) {
-    for (const { address, version, clustered, evictionPolicy } of await serverInfo(link)) {
+  for (const connection of [cache, queue]) {
+    for (const { address, version, clustered, evictionPolicy } of await serverInfo(connection)) {
       const refuse = (problem: string): ForewarmError =>
         new ForewarmError('INVALID_CONFIG', `The Redis at ${address} ${problem}`);
       if (Number.parseInt(version, 10) < LEAST_VERSION) {
         throw refuse(`is version ${version}. Forewarm needs Redis ${LEAST_VERSION}.0 or later, or Valkey`);
       }
-      if (clustered && !isCluster(link.client)) {
+      if (clustered && !isCluster(connection.client)) {
         throw refuse('is part of a Cluster. Use a redis+cluster:// URL, or pass an ioredis Cluster');
       }
-      if (link === queue && evictionPolicy.startsWith('allkeys-')) {
+      if (connection === queue && evictionPolicy.startsWith('allkeys-')) {
         throw refuse(
           `has maxmemory-policy ${evictionPolicy}, which would evict queues, tags and schedules. Either set it to volatile-lru or noeviction, or give those a second Redis with the queueRedis option`,
         );

@@ -1,17 +1,17 @@
-import type { Reporter } from '../core/reporter.js';
-import type { Loader } from '../load/handler.js';
+import { Entries } from '../invalidation/entry-writes.js';
+import { TagIndex } from '../invalidation/tag-index.js';
+import { Leases } from '../leases/leases.js';
+import { FailureCounts } from '../observability/failure-counts.js';
+import { Fleet } from '../observability/fleet.js';
+import type { Reporter } from '../observability/reporter.js';
+import { Statistics } from '../observability/statistics.js';
+import { TopKeys } from '../observability/top-keys.js';
+import type { Loader } from '../origins/handler.js';
 import { Producer } from '../queue/producer.js';
 import { Queues } from '../queue/queues.js';
-import { Boards } from '../store/boards.js';
-import { ServerTime } from '../store/clock.js';
-import { Connections } from '../store/connections.js';
-import { Entries } from '../store/entries.js';
-import { Fleet } from '../store/fleet.js';
-import { Leases } from '../store/leases.js';
-import type { ConnectionSettings } from '../store/settings.js';
-import { Statistics } from '../store/statistics.js';
-import { TagIndex } from '../store/tags.js';
-import { Troubles } from './troubles.js';
+import { ServerTime } from '../redis/clock.js';
+import { Connections } from '../redis/connections.js';
+import type { ConnectionSettings } from '../settings.js';
 
 /** What the parts of a running worker share. */
 export interface Services {
@@ -26,8 +26,8 @@ export interface Services {
   readonly entries: Entries;
   readonly leases: Leases;
   readonly tags: TagIndex;
-  readonly boards: Boards;
-  readonly troubles: Troubles;
+  readonly boards: TopKeys;
+  readonly failureCounts: FailureCounts;
   readonly statistics: Statistics;
 }
 
@@ -41,7 +41,7 @@ export function openServices(
   const queueTime = new ServerTime(queue);
   const queues = new Queues(queue, names, queueTime);
   const entries = new Entries(connections);
-  const boards = new Boards(queue, names);
+  const boards = new TopKeys(queue, names);
   return {
     handlers,
     reporter,
@@ -54,7 +54,7 @@ export function openServices(
     leases: new Leases(cache),
     tags: new TagIndex(connections, entries),
     boards,
-    troubles: new Troubles(boards),
+    failureCounts: new FailureCounts(boards),
     statistics: new Statistics(queue, names),
   };
 }

@@ -2,27 +2,27 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Queue } from 'bullmq';
-import { settlesWithin } from '../core/deadline.js';
-import type { ForewarmError } from '../core/errors.js';
-import type { Labelled } from '../core/metrics.js';
-import type { Reporter } from '../core/reporter.js';
-import type { Loader } from '../load/handler.js';
+import { settlesWithin } from '../deadline.js';
+import type { ForewarmError } from '../errors.js';
+import type { WorkerRecord } from '../observability/fleet.js';
+import type { Labelled } from '../observability/metrics.js';
+import type { Reporter } from '../observability/reporter.js';
+import type { Loader } from '../origins/handler.js';
 import { Consumer, connectConsumers, type Processor } from '../queue/consumer.js';
-import type { Client } from '../store/client.js';
-import type { WorkerRecord } from '../store/fleet.js';
-import { closedError } from '../store/link.js';
-import { SCHEDULES } from '../store/names.js';
-import type { QueueState } from '../store/queue-state.js';
-import { planAhead } from './ahead.js';
-import { Chores } from './chores.js';
+import type { QueueState } from '../queue/queue-state.js';
+import type { Client } from '../redis/client.js';
+import { closedError } from '../redis/connection.js';
+import { SCHEDULES } from '../redis/names.js';
 import type { WorkerSettings } from './definition.js';
 import { type Health, Vitals } from './health.js';
 import { Jobs } from './jobs.js';
+import { Maintenance } from './maintenance/maintenance.js';
+import { planAhead } from './maintenance/refresh-ahead.js';
+import { ScheduleKeeper } from './maintenance/schedules.js';
+import { runTick } from './maintenance/ticks.js';
 import { byOrigin, enlist, type ServedOrigin } from './origins.js';
 import { checkRequirements } from './requirements.js';
-import { ScheduleKeeper } from './schedules.js';
 import { openServices, type Services } from './services.js';
-import { runTick } from './ticks.js';
 
 /** Redis is often started together with the worker. */
 const CONNECT_PATIENCE_MS = 5000;
@@ -31,7 +31,7 @@ const CONNECT_PATIENCE_MS = 5000;
 export class Session {
   private readonly settings: WorkerSettings;
   private readonly services: Services;
-  private readonly chores: Chores;
+  private readonly maintenance: Maintenance;
   private readonly vitals: Vitals;
   private readonly jobs: Jobs;
   private readonly origins: ServedOrigin[];
@@ -46,7 +46,7 @@ export class Session {
   constructor(settings: WorkerSettings, handlers: ReadonlyMap<string, Loader>, reporter: Reporter) {
     this.settings = settings;
     this.services = openServices(settings, handlers, reporter);
-    this.chores = new Chores(reporter);
+    this.maintenance = new Maintenance(reporter);
     this.vitals = new Vitals(this.services.connections);
     this.jobs = new Jobs(this.services);
     this.origins = byOrigin(settings.handlers);
@@ -106,7 +106,7 @@ export class Session {
       ([origin, processor]) =>
         new Consumer({ client, names: connections.names, origin, concurrency, reporter, time }, processor),
     );
-    this.startChores(record);
+    this.startMaintenance(record);
     const ready = Promise.all(this.consumers.map((consumer) => consumer.waitUntilReady()));
     await Promise.all([fleet.announce(record), settlesWithin(ready, redisTimeout)]);
   }
@@ -115,7 +115,7 @@ export class Session {
   async end(drainMs: number, handBackMs: number): Promise<void> {
     const { fleet, connections } = this.services;
     this.draining = true;
-    this.chores.stop();
+    this.maintenance.stop();
     const drained = Promise.all([
       ...this.consumers.map((consumer) => consumer.drain()),
       this.record && fleet.leave(this.record).catch(() => {}),
@@ -138,25 +138,25 @@ export class Session {
   }
 
   private report(): Promise<unknown> {
-    const { statistics, troubles, reporter } = this.services;
-    return Promise.all([statistics.flush(reporter.tracked.values()), troubles.flush()]);
+    const { statistics, failureCounts, reporter } = this.services;
+    return Promise.all([statistics.flush(reporter.tracked.values()), failureCounts.flush()]);
   }
 
-  private startChores(record: WorkerRecord): void {
-    const { services, chores } = this;
+  private startMaintenance(record: WorkerRecord): void {
+    const { services, maintenance } = this;
     const { handlers } = this.settings;
     const schedules = new ScheduleKeeper(services);
-    chores.add('reading the time', () => services.queueTime.sync());
-    chores.add('announcing the worker', () => services.fleet.announce(record));
-    chores.add('checking Redis', () => this.vitals.probe());
-    chores.add('reporting statistics', () => this.report());
-    chores.add('restoring limits', () => this.enlistOrigins());
-    chores.add('restoring schedules', () => schedules.reconcile());
-    if (handlers.some(({ key }) => key.tags)) chores.add('tidying tags', () => services.tags.tidy());
+    maintenance.add('reading the time', () => services.queueTime.sync());
+    maintenance.add('announcing the worker', () => services.fleet.announce(record));
+    maintenance.add('checking Redis', () => this.vitals.probe());
+    maintenance.add('reporting statistics', () => this.report());
+    maintenance.add('restoring limits', () => this.enlistOrigins());
+    maintenance.add('restoring schedules', () => schedules.reconcile());
+    if (handlers.some(({ key }) => key.tags)) maintenance.add('tidying tags', () => services.tags.tidy());
     for (const handler of handlers) {
-      if (handler.refreshAhead) chores.add('refreshing ahead', () => planAhead(services, handler));
+      if (handler.refreshAhead) maintenance.add('refreshing ahead', () => planAhead(services, handler));
     }
-    chores.start();
+    maintenance.start();
   }
 
   private describe(): WorkerRecord {

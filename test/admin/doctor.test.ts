@@ -4,7 +4,7 @@ import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { examine } from '../../src/admin/doctor.js';
 import { judgeServer } from '../../src/admin/doctor-redis.js';
-import { serverInfo } from '../../src/store/server-info.js';
+import { serverInfo } from '../../src/redis/server-info.js';
 import { entryNames } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';

@@ -5,7 +5,7 @@ import { defineKey, defineOrigin } from 'forewarm';
 import { type ServeOptions, serveAdmin } from 'forewarm/admin';
 import { defineHandler, type Worker } from 'forewarm/worker';
 import { Operator } from '../../src/admin/operator.js';
-import type { ConnectionOptions } from '../../src/store/settings.js';
+import type { ConnectionOptions } from '../../src/settings.js';
 import type { Rig } from '../support/rig.js';
 
 export const TOKEN = 'a-token:for-tests';

@@ -3,7 +3,7 @@ import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { patternReports } from '../../src/admin/patterns.js';
 import { topKeys } from '../../src/admin/top.js';
-import { stateKey } from '../../src/store/names.js';
+import { stateKey } from '../../src/redis/names.js';
 import { openOperator } from '../admin/shop.js';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';

@@ -3,7 +3,7 @@ import { defineKey, type Key } from 'forewarm';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { parseKey } from '../../src/admin/find-key.js';
-import { definitionOf } from '../../src/core/key.js';
+import { definitionOf } from '../../src/keys/key.js';
 
 const ttl = '1m';
 const text = fc.oneof(

@@ -1,6 +1,6 @@
 import { defineKey } from 'forewarm';
 import { expect } from 'vitest';
-import { definitionOf } from '../../src/core/key.js';
+import { definitionOf } from '../../src/keys/key.js';
 import { test } from '../support/fixture.js';
 import { openStores } from '../support/stores.js';
 

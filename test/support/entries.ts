@@ -1,8 +1,8 @@
 import type { Key } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
-import { type Header, readHeader } from '../../src/core/entry.js';
-import { stateKey } from '../../src/store/names.js';
+import { type Header, readHeader } from '../../src/entries/header.js';
+import { stateKey } from '../../src/redis/names.js';
 import { onlyQueue, untilUnfinished } from './queues.js';
 import type { Rig } from './rig.js';
 

@@ -1,4 +1,4 @@
-import { stateKey } from '../../src/store/names.js';
+import { stateKey } from '../../src/redis/names.js';
 import type { Rig } from './rig.js';
 
 const HOLDS_LEASE = `return redis.call('MGET', KEYS[1])[1] or redis.call('HGET', KEYS[1], 'token')`;

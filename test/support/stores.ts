@@ -1,13 +1,13 @@
 import { pino } from 'pino';
 import { z } from 'zod';
-import { Reporter } from '../../src/core/reporter.js';
+import { Fleet } from '../../src/observability/fleet.js';
+import { Reporter } from '../../src/observability/reporter.js';
+import { Statistics } from '../../src/observability/statistics.js';
+import { TopKeys } from '../../src/observability/top-keys.js';
 import { Producer } from '../../src/queue/producer.js';
 import { Queues } from '../../src/queue/queues.js';
-import { Boards } from '../../src/store/boards.js';
-import { Connections } from '../../src/store/connections.js';
-import { Fleet } from '../../src/store/fleet.js';
-import { connectionOptions } from '../../src/store/settings.js';
-import { Statistics } from '../../src/store/statistics.js';
+import { Connections } from '../../src/redis/connections.js';
+import { connectionOptions } from '../../src/settings.js';
 import { PATIENT_TIMEOUT, type Rig } from './rig.js';
 
 /** The layer under readers and workers, on the test's prefix. */
@@ -22,7 +22,7 @@ export function openStores(rig: Rig) {
     names,
     queues,
     reporter,
-    boards: new Boards(queue, names),
+    boards: new TopKeys(queue, names),
     statistics: new Statistics(queue, names),
     fleet: new Fleet(queue, names),
     producer: new Producer(queues, reporter),

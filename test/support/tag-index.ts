@@ -1,4 +1,4 @@
-import { Names } from '../../src/store/names.js';
+import { Names } from '../../src/redis/names.js';
 import type { Rig } from './rig.js';
 
 /** The Redis keys of a test's tag index. */

@@ -1,7 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-import { ForewarmError } from '../../core/errors.js';
-import { describeIssues } from '../../core/options.js';
+import { ForewarmError } from '../../errors.js';
+import { describeIssues } from '../../options.js';
 import { findKey } from '../find-key.js';
 import { paramsFromJson } from '../json-form.js';
 import type { Operator } from '../operator.js';

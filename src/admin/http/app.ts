@@ -1,6 +1,6 @@
 import type { AddressInfo } from 'node:net';
 import { type FastifyInstance, type FastifyReply, fastify } from 'fastify';
-import { Reporter } from '../../core/reporter.js';
+import { Reporter } from '../../observability/reporter.js';
 import { surroundingsOf, type Worker } from '../../worker/worker.js';
 import { Operator } from '../operator.js';
 import { addApi } from './api.js';

@@ -1,5 +1,5 @@
 import type { FastifyError } from 'fastify';
-import { type ErrorCode, ForewarmError, messageOf } from '../../core/errors.js';
+import { type ErrorCode, ForewarmError, messageOf } from '../../errors.js';
 
 export interface Failure {
   readonly status: number;

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
-import { parseOptions } from '../../core/options.js';
+import { parseOptions } from '../../options.js';
 import type { Worker } from '../../worker/worker.js';
 import { buildApp } from './app.js';
 import { type AdminOptions, adminOptions } from './options.js';

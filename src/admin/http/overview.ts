@@ -1,4 +1,4 @@
-import { BOARDS, type Board } from '../../store/boards.js';
+import { type Board, RANKINGS } from '../../observability/top-keys.js';
 import { type Expiries, upcomingExpiries } from '../expiries.js';
 import type { Operator } from '../operator.js';
 import { fleetStatus, recentSeconds, type Second, type Status } from '../status.js';
@@ -23,7 +23,7 @@ export function overviews(operator: Operator, readOnly: boolean): () => Promise<
       fleetStatus(operator),
       recentSeconds(operator),
       scan(),
-      Promise.all(BOARDS.map(async (board) => [board, await topKeys(operator, board, KEYS_PER_BOARD)])),
+      Promise.all(RANKINGS.map(async (board) => [board, await topKeys(operator, board, KEYS_PER_BOARD)])),
     ]);
     return { ...status, readOnly, seconds, expiries, top: Object.fromEntries(boards) };
   });

@@ -1,6 +1,6 @@
 import type { AddressInfo } from 'node:net';
-import { ForewarmError, messageOf } from '../../core/errors.js';
-import { parseOptions } from '../../core/options.js';
+import { ForewarmError, messageOf } from '../../errors.js';
+import { parseOptions } from '../../options.js';
 import type { Worker } from '../../worker/worker.js';
 import { buildApp } from './app.js';
 import { isLoopback } from './guard.js';

@@ -1,4 +1,4 @@
-import type { Totals } from '../../core/counters.js';
+import type { Totals } from '../../observability/counters.js';
 import type { Overview } from '../http/overview.js';
 import { byId, element, type Tone } from './dom.js';
 import { counted, figure, percent, span, sum } from './format.js';

@@ -1,4 +1,4 @@
-import type { Board } from '../../store/boards.js';
+import type { Board } from '../../observability/top-keys.js';
 import type { Overview } from '../http/overview.js';
 import type { TopKey } from '../top.js';
 import { byId, element, panel, type Tone } from './dom.js';

@@ -2,7 +2,7 @@ import { examine } from '../../admin/doctor.js';
 import { upcomingExpiries } from '../../admin/expiries.js';
 import { fleetStatus } from '../../admin/status.js';
 import { topKeys } from '../../admin/top.js';
-import type { Board } from '../../store/boards.js';
+import type { Board } from '../../observability/top-keys.js';
 import { withFleet } from '../operate.js';
 import type { OperatorFlags } from '../options.js';
 import { findingLines } from '../views/findings.js';

@@ -1,6 +1,6 @@
 import type { Operator } from '../../admin/operator.js';
 import { knownKeys } from '../../admin/patterns.js';
-import { ForewarmError } from '../../core/errors.js';
+import { ForewarmError } from '../../errors.js';
 import { type Answer, keyFinder, withFleet, withKeys } from '../operate.js';
 import type { KeyFlags } from '../options.js';
 import { warn } from '../output.js';

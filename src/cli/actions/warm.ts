@@ -1,9 +1,9 @@
 import { clearLine, cursorTo } from 'node:readline';
 import { Presets, SingleBar } from 'cli-progress';
 import type { Operator } from '../../admin/operator.js';
-import { ForewarmError, messageOf } from '../../core/errors.js';
-import type { KeyMatch } from '../../core/key-text.js';
-import { abortable } from '../../reader/read-options.js';
+import { ForewarmError, messageOf } from '../../errors.js';
+import type { KeyMatch } from '../../keys/key-text.js';
+import { abortable } from '../../reader/hit/read-options.js';
 import { inputLines } from '../input-lines.js';
 import { type Answer, keyFinder, withKeys } from '../operate.js';
 import type { KeyFlags } from '../options.js';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { BOARDS } from '../../store/boards.js';
+import { RANKINGS } from '../../observability/top-keys.js';
 import type { TopFlags } from '../actions/fleet.js';
 import { fleetCommand, type OperatorFlags, parseCount } from '../options.js';
 
@@ -13,7 +13,7 @@ export function addFleetCommands(program: Command): void {
 
   fleetCommand(program, 'top')
     .description('list the keys that are read, missed, failing or reloaded most')
-    .addOption(new Option('--by <count>', 'what to rank by').choices(BOARDS).default('reads'))
+    .addOption(new Option('--by <count>', 'what to rank by').choices(RANKINGS).default('reads'))
     .option('--limit <number>', 'how many keys to list', parseCount, 20)
     .action(async (flags: TopFlags) => (await actions()).top(flags));
 

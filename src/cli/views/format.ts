@@ -1,6 +1,6 @@
 import prettyMs from 'pretty-ms';
 import stringWidth from 'string-width';
-import type { Key } from '../../core/key.js';
+import type { Key } from '../../keys/key.js';
 import { printable } from '../output.js';
 
 export const NONE = '-';

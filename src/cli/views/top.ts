@@ -1,5 +1,5 @@
 import type { TopKey } from '../../admin/top.js';
-import type { Board } from '../../store/boards.js';
+import type { Board } from '../../observability/top-keys.js';
 import { type Column, count, duration, NONE, relative, table, versioned } from './format.js';
 
 function stateText({ status, lease }: TopKey): string {

@@ -1,0 +1,42 @@
+import type { Definition } from '../keys/key.js';
+import type { Params } from '../keys/params.js';
+import { tagsOf } from '../keys/tags.js';
+import { grace, jittered } from './freshness.js';
+import { type Timing, writeEntry } from './header.js';
+
+/** A value that has been validated and encoded. */
+export interface Prepared {
+  /** Undefined where the origin has no value. */
+  readonly body: Buffer | undefined;
+  readonly tags: readonly string[];
+  /** A TTL that the handler has chosen, if that is shorter than the key's. */
+  readonly maxTtl?: number | undefined;
+}
+
+/** The one way in for values, whether loaded or set. Throws `INVALID_VALUE`. */
+export function prepare(definition: Definition, params: Params, input: unknown): Prepared {
+  const value = definition.values.parse(input);
+  const body = value === undefined ? undefined : definition.values.encode(value);
+  return { body, tags: tagsOf(definition, params, value) };
+}
+
+/** For a value that was not loaded. */
+export const NO_TIMING: Timing = { loadMs: 0, queueMs: 0 };
+
+export interface PendingEntry {
+  readonly entry: Buffer;
+  /** How long Redis keeps it; 0 if it is not to be kept. */
+  readonly keepMs: number;
+}
+
+export function pendingEntry(
+  { policy }: Definition,
+  { body, maxTtl }: Prepared,
+  timing: Timing,
+  epoch: number,
+): PendingEntry {
+  const longest = Math.min(body === undefined ? policy.absentTtl : policy.ttl, maxTtl ?? Infinity);
+  const ttl = jittered(longest, policy, Math.random());
+  const keepMs = longest === 0 ? 0 : ttl + (body === undefined ? 0 : grace(policy));
+  return { entry: writeEntry({ body, ttl, timing, epoch }), keepMs };
+}

@@ -1,0 +1,114 @@
+import { unstamped } from '../entries/header.js';
+import type { PendingEntry } from '../entries/pending-entry.js';
+import type { Definition } from '../keys/key.js';
+import { Tokens } from '../leases/tokens.js';
+import { BatchedScript } from '../redis/batched-script.js';
+import type { Connections } from '../redis/connections.js';
+import { isEntryKey, stateKey, versionKeys, writeFenceKey } from '../redis/names.js';
+import { scanKeys } from '../redis/scan.js';
+
+const NO_ARGS: readonly string[] = [];
+
+/** Changes to entries from outside a load. */
+export class Entries {
+  private readonly connections: Connections;
+  private readonly tokens = new Tokens();
+  private readonly scripts: Record<
+    'invalidate' | 'beginSet' | 'set' | 'refresh' | 'fenceLoad' | 'dropOldEpoch',
+    BatchedScript<number>
+  >;
+  private readonly covers: BatchedScript<[number, Buffer | null]>;
+  private settledEpoch: { readonly epoch: number; readonly done: Promise<void> } | undefined;
+
+  constructor(connections: Connections) {
+    const { cache, cacheWrites } = connections;
+    this.connections = connections;
+    this.covers = new BatchedScript(cache, 'markRefreshAhead', true);
+    this.scripts = {
+      invalidate: new BatchedScript(cacheWrites, 'invalidate'),
+      beginSet: new BatchedScript(cache, 'beginSet'),
+      set: new BatchedScript(cacheWrites, 'set'),
+      refresh: new BatchedScript(cache, 'markDue'),
+      fenceLoad: new BatchedScript(cacheWrites, 'fenceLoad'),
+      dropOldEpoch: new BatchedScript(cacheWrites, 'dropOldEpoch'),
+    };
+  }
+
+  invalidate(entryKey: string): Promise<unknown> {
+    return this.scripts.invalidate.add({ keys: versionKeys(entryKey), args: NO_ARGS });
+  }
+
+  invalidateEach(entryKeys: readonly string[]): Promise<unknown> {
+    return Promise.all(entryKeys.map((entryKey) => this.invalidate(entryKey)));
+  }
+
+  /**
+   * Announces a `set`, and gives the intent that `set` needs. In two steps, a write that timed out and
+   * arrives late cannot undo an invalidation that came after it. The intent lapses after `withinMs`.
+   */
+  async beginSet(entryKey: string, epoch: number, withinMs: number): Promise<string> {
+    const intent = this.tokens.next(epoch);
+    await this.scripts.beginSet.add({ keys: [writeFenceKey(entryKey)], args: [intent, `${withinMs}`] });
+    return intent;
+  }
+
+  set(entryKey: string, intent: string, { entry, keepMs }: PendingEntry): Promise<unknown> {
+    const { flags, rest } = unstamped(entry);
+    return this.scripts.set.add({
+      keys: versionKeys(entryKey),
+      args: [intent, this.tokens.owner, `${keepMs}`, flags],
+      bytes: rest,
+    });
+  }
+
+  markDue(entryKey: string): Promise<unknown> {
+    return this.scripts.refresh.add({ keys: [entryKey, stateKey(entryKey)], args: NO_ARGS });
+  }
+
+  /** Flags an entry as covered by refresh-ahead. Gives its Redis's time, and enough bytes for `readHeader`. */
+  async markRefreshAhead(entryKey: string): Promise<{ now: number; head: Buffer | null }> {
+    const [now, head] = await this.covers.add({ keys: [entryKey], args: NO_ARGS });
+    return { now, head };
+  }
+
+  /** In every version. */
+  invalidateAll(definition: Definition): Promise<void> {
+    const match = this.connections.names.everyKey(definition);
+    return this.inTwoPasses(match, 0, (entryKeys) => this.invalidateEach(entryKeys));
+  }
+
+  /** Makes sure that no entry is left whose tags were in an earlier, lost index. */
+  settleEpoch(epoch: number): Promise<void> {
+    if (this.settledEpoch?.epoch !== epoch) {
+      const done = this.dropOldEpochs(epoch);
+      this.settledEpoch = { epoch, done };
+      done.catch(() => {
+        if (this.settledEpoch?.done === done) this.settledEpoch = undefined;
+      });
+    }
+    return this.settledEpoch.done;
+  }
+
+  private async dropOldEpochs(epoch: number): Promise<void> {
+    const { cache, names } = this.connections;
+    if ((await cache.run((client) => client.get(names.settledEpoch))) === `${epoch}`) return;
+    await this.inTwoPasses(names.everyKey(), epoch, (entryKeys) =>
+      Promise.all(entryKeys.map((key) => this.scripts.dropOldEpoch.add({ keys: [key], args: [epoch] }))),
+    );
+    // Only a note that spares others the scan, so it is no failure if a full Redis refuses it.
+    await cache.run((client) => client.set(names.settledEpoch, epoch)).catch(() => {});
+  }
+
+  // In one pass, a load could commit behind the scan's cursor before the cursor reached its lease.
+  private async inTwoPasses(
+    match: string,
+    epoch: number,
+    remove: (entryKeys: string[]) => Promise<unknown>,
+  ): Promise<void> {
+    const connection = this.connections.cacheWrites.plain;
+    await scanKeys(connection, `${match}[sx]`, (keys) =>
+      Promise.all(keys.map((key) => this.scripts.fenceLoad.add({ keys: [key], args: [epoch] }))),
+    );
+    await scanKeys(connection, `${match}[0-9]`, (keys) => remove(keys.filter(isEntryKey)));
+  }
+}

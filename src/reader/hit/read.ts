@@ -1,0 +1,204 @@
+import { performance } from 'node:perf_hooks';
+import { deltaOf, freshness, usableOnError } from '../../entries/freshness.js';
+import { type Header, readHeader, stampOf } from '../../entries/header.js';
+import type { ForewarmError } from '../../errors.js';
+import type { Definition } from '../../keys/key.js';
+import type { Params } from '../../keys/params.js';
+import type { ReadStatus } from '../../observability/events.js';
+import type { Binding } from '../binding.js';
+import type { LocalCopy } from '../local/local-copy.js';
+import { notWaiting } from '../miss/diagnosis.js';
+import type { Waiting } from '../miss/waiting.js';
+import type { Call } from './call.js';
+import type { EntryRequest, ReadTiming } from './entry-reads.js';
+
+/** One key's read, from the request to its result. */
+export class Read implements EntryRequest, Waiting {
+  readonly binding: Binding;
+  readonly params: Params;
+  readonly name: string;
+  readonly entryKey: string;
+  readonly call: Call;
+  readonly index: number;
+  private copy: LocalCopy | undefined = undefined;
+  readonly traceContext: unknown;
+  waitingSince: number | undefined = undefined;
+  settled = false;
+  unreadable: unknown = undefined;
+
+  constructor(binding: Binding, input: unknown, call: Call, index: number) {
+    const { naming } = binding.definition;
+    this.binding = binding;
+    this.params = naming.parse(input);
+    this.name = naming.name(this.params);
+    this.entryKey = binding.entryKeyOf(this.name);
+    this.call = call;
+    this.index = index;
+    this.traceContext = binding.reporter.tracing?.capture();
+  }
+
+  get definition(): Definition {
+    return this.binding.definition;
+  }
+
+  get urgency(): 'waiting' {
+    return 'waiting';
+  }
+
+  get bytes(): number {
+    return this.binding.entryBytes;
+  }
+
+  get wait(): number {
+    return this.call.wait;
+  }
+
+  abandoned(): boolean {
+    if (this.call.signal?.aborted) this.settle();
+    return this.settled;
+  }
+
+  /** `input` is not kept: once a burst of them had outlived a collection, V8 would tenure the caller's every one. */
+  start(input: unknown): void {
+    const { local, reads, traffic } = this.binding;
+    traffic.read(this);
+    if (local !== undefined) {
+      const copy = local.copyOf(this, input);
+      const now = performance.now();
+      this.copy = copy;
+      if (now < copy.expiresAt && this.offer(copy.raw, now + copy.offset)) {
+        copy.used = true;
+        if (now >= copy.renewAt) local.renew(copy, this.entryKey);
+        this.call.arrived();
+        return;
+      }
+    }
+    reads.add(this);
+  }
+
+  receive(raw: Buffer | null, timing: ReadTiming): void {
+    const { binding } = this;
+    if (raw !== null) binding.entryBytes = Math.max(raw.length, (binding.entryBytes * 63) >> 6);
+    if (this.take(raw, timing)) {
+      this.call.arrived();
+      return;
+    }
+    this.binding.counters.misses++;
+    this.binding.traffic.missed(this);
+    if (this.call.wait > 0) {
+      this.call.missed(this, timing.begunAt);
+    } else {
+      this.binding.asks.inBackground(this, 'miss', stampOf(raw), 0);
+      if (!this.offerOnError(raw, timing.now)) this.giveMiss();
+      this.call.arrived();
+    }
+  }
+
+  fail(error: ForewarmError): void {
+    this.reject(error);
+    this.call.arrived();
+  }
+
+  /** Serves what Redis answered if it may be served, and keeps a local copy if the key asks for one. */
+  take(raw: Buffer | null, timing: ReadTiming): boolean {
+    const { copy } = this;
+    const kept = copy !== undefined && this.binding.local?.fill(copy, raw, timing);
+    if (kept && this.offer(copy.raw, timing.now)) return true;
+    return raw !== null && this.offer(raw, timing.now);
+  }
+
+  private offer(raw: Buffer, now: number): boolean {
+    const header = readHeader(raw);
+    if (header === undefined) return false;
+    const state = freshness(header, this.binding.definition.policy, now, Math.random);
+    if (state === 'expired' || !this.serve(raw, header, state === 'stale' ? state : 'fresh', now))
+      return false;
+    if (state !== 'fresh') {
+      const reason = state === 'stale' ? state : header.due ? 'manual' : 'early';
+      this.binding.asks.inBackground(this, reason, header.writtenAt, deltaOf(header, this.definition.policy));
+    }
+    return true;
+  }
+
+  offerOwn(raw: Buffer, now: number): boolean {
+    const header = readHeader(raw);
+    return header !== undefined && this.serve(raw, header, 'fresh', now);
+  }
+
+  offerOnError(raw: Buffer | null, now: number): boolean {
+    const header = raw === null ? undefined : readHeader(raw);
+    if (header === undefined || !usableOnError(header, this.definition.policy, now)) return false;
+    return this.serve(raw as Buffer, header, 'stale', now);
+  }
+
+  reject(error: ForewarmError): void {
+    const { fallback } = this.binding;
+    if (fallback && error.code === 'REDIS_UNAVAILABLE' && this.wait > 0 && !this.abandoned()) {
+      const now = performance.now();
+      // Finding out has taken the first read up to `redisTimeout`; one that was waiting has less time left.
+      const withinMs =
+        this.waitingSince === undefined ? this.wait : this.waitingSince + this.wait + fallback.spareMs - now;
+      if (withinMs >= 1) {
+        this.waitingSince ??= now;
+        fallback.loads.add(fallback.handler, this, Math.floor(withinMs));
+        return;
+      }
+    }
+    if (!this.settle()) return;
+    const { reporter, definition, counters } = this.binding;
+    counters.reads.error++;
+    if (reporter.listening) {
+      reporter.emit({ type: 'read-failed', pattern: definition.pattern, key: this.name, error });
+    }
+    this.call.failed(this.index, error);
+  }
+
+  /** False if it had ended already. */
+  private settle(): boolean {
+    if (this.settled) return false;
+    this.settled = true;
+    const { waitingSince } = this;
+    if (waitingSince !== undefined)
+      this.binding.counters.waitTime.observe(performance.now() - waitingSince, 1);
+    if (this.copy?.filled === false) this.binding.local?.remove(this.copy);
+    return true;
+  }
+
+  private serve(raw: Buffer, header: Header, status: 'fresh' | 'stale', now: number): boolean {
+    const ageMs = Math.max(0, Math.floor(now - header.writtenAt));
+    if (header.absent) {
+      this.resolve('absent', undefined, ageMs);
+      return true;
+    }
+    let value: unknown;
+    try {
+      const { copy, binding } = this;
+      value = raw === copy?.raw ? copy.read() : binding.definition.values.decode(raw, header.bodyOffset);
+    } catch (error) {
+      this.unreadable = error;
+      this.binding.reporter.failed('decoding an entry', `${this.name} is unreadable, and is loaded again`);
+      return false;
+    }
+    this.resolve(status, value, ageMs);
+    return true;
+  }
+
+  private giveMiss(): void {
+    if (this.call.detailed) this.resolve('miss', undefined, undefined);
+    else this.reject(notWaiting(this.name));
+  }
+
+  private resolve(status: ReadStatus, value: unknown, ageMs: number | undefined): void {
+    if (!this.settle()) return;
+    const { call } = this;
+    const waited = this.waitingSince !== undefined;
+    const { reporter, definition, counters } = this.binding;
+    if (status === 'fresh') counters.reads.fresh++;
+    else counters.reads[status]++;
+    if (ageMs !== undefined) counters.age.observe(ageMs, 1);
+    if (reporter.listening) {
+      reporter.emit({ type: 'read', pattern: definition.pattern, key: this.name, status, ageMs, waited });
+    }
+    call.resolved(this.index, call.detailed ? { status, value, ageMs, waited } : value);
+  }
+}

@@ -1,0 +1,101 @@
+import { Batcher } from './batcher.js';
+import { type Client, isCluster, shardOf, slotOf } from './client.js';
+import type { Runner } from './connection.js';
+import { callScript, type ScriptName } from './scripts.js';
+
+interface Item {
+  readonly keys: readonly string[];
+  /**
+   * They travel as JSON, whose decoder in Redis refuses a lone surrogate. A number that goes on to a command
+   * must be text: Redis 7.2.1 would give a round one an exponent.
+   */
+  readonly args: readonly (string | number | boolean | Record<string, number>)[];
+  readonly bytes?: Buffer;
+}
+
+// Both keep one script call to about a millisecond of Redis's time.
+const ITEMS_PER_CALL = 128;
+const BYTES_PER_ITEM = 4096;
+
+/**
+ * A script that loops over items (see lua/lib/each.lua). Calls from one turn of the event loop travel
+ * together: on Cluster per shard, so that one that is down holds up no other.
+ */
+export class BatchedScript<Reply> {
+  private readonly batchers = new Map<string, Batcher<Item, Reply>>();
+  private readonly runner: Runner;
+  private readonly name: ScriptName;
+  private readonly binary: boolean;
+
+  /** Strings in the replies are Buffers where `binary` is set. */
+  constructor(runner: Runner, name: ScriptName, binary = false) {
+    this.runner = runner;
+    this.name = name;
+    this.binary = binary;
+  }
+
+  add(item: Item): Promise<Reply> {
+    return this.batcherOf(shardOf(this.runner.client, firstKey(item))).add(item);
+  }
+
+  addAll(items: Item[]): Promise<Reply[]> {
+    if (isCluster(this.runner.client)) return Promise.all(items.map((item) => this.add(item)));
+    return this.batcherOf('').addAll(items);
+  }
+
+  private batcherOf(shard: string): Batcher<Item, Reply> {
+    let batcher = this.batchers.get(shard);
+    if (batcher === undefined) {
+      batcher = new Batcher((items) => this.send(items), { weight: ITEMS_PER_CALL, weigh, inFlight: 4 });
+      this.batchers.set(shard, batcher);
+    }
+    return batcher;
+  }
+
+  private send(items: readonly Item[]): Promise<Reply[]> {
+    const { runner } = this;
+    if (!isCluster(runner.client)) return runner.run((client) => this.call(client, items));
+    return runner.run((client) => this.callBySlot(client, items), items.map(firstKey));
+  }
+
+  private async callBySlot(client: Client, items: readonly Item[]): Promise<Reply[]> {
+    const bySlot = new Map<number, number[]>();
+    items.forEach((item, index) => {
+      const slot = slotOf(firstKey(item));
+      if (bySlot.get(slot)?.push(index) === undefined) bySlot.set(slot, [index]);
+    });
+    const replies: Reply[] = new Array(items.length);
+    await Promise.all(
+      Array.from(bySlot.values(), async (indexes) => {
+        const part = await this.call(
+          client,
+          indexes.map((index) => items[index] as Item),
+        );
+        part.forEach((reply, position) => {
+          replies[indexes[position] as number] = reply;
+        });
+      }),
+    );
+    return replies;
+  }
+
+  private call(client: Client, items: readonly Item[]): Promise<Reply[]> {
+    const keys: string[] = [];
+    const args: unknown[] = [];
+    const bytes: Buffer[] = [];
+    for (const item of items) {
+      for (const key of item.keys) keys.push(key);
+      for (const arg of item.args) args.push(arg);
+      if (item.bytes !== undefined) bytes.push(item.bytes);
+    }
+    return callScript(client, this.name, { keys, args: [JSON.stringify(args), ...bytes] }, this.binary);
+  }
+}
+
+function firstKey({ keys }: Item): string {
+  return keys[0] as string;
+}
+
+function weigh({ bytes }: Item): number {
+  return 1 + Math.floor((bytes?.length ?? 0) / BYTES_PER_ITEM);
+}

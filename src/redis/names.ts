@@ -1,0 +1,132 @@
+import type { Definition } from '../keys/key.js';
+import { fingerprintOf } from '../keys/pattern.js';
+
+/** The queue of the schedules' ticks. No origin can have this name. */
+export const SCHEDULES = 'forewarm.schedules';
+
+export interface OriginKeys {
+  /** One of BullMQ's own keys. */
+  queue(type: string): string;
+  deduplication(id: string): string;
+  pending(slug: string): string;
+  readonly batched: string;
+  readonly asks: string;
+  readonly calls: string;
+}
+
+/**
+ * Every Redis key and channel name. Braces are Cluster hash tags: all that belongs to one cache key,
+ * in every version, shares a slot, and so does all that belongs to one queue.
+ */
+export class Names {
+  readonly prefix: string;
+  /** BullMQ's prefix. */
+  readonly queues: string;
+  readonly workers: string;
+  readonly knownKeys: string;
+  /** The tag index, in the order of lua/lib/tags.lua. It shares one slot, so it is checked and lost as a whole. */
+  readonly tags: readonly string[];
+  /** Beside the entries: the epoch that all tagged entries are known to belong to. */
+  readonly settledEpoch: string;
+
+  constructor(prefix: string) {
+    this.prefix = prefix;
+    this.queues = `${prefix}:q`;
+    this.workers = `${prefix}:workers`;
+    this.knownKeys = `${prefix}:keys`;
+    this.tags = ['meta', 'members', 'expiry', 'stamps'].map((part) => `${prefix}:t:{tags}:${part}`);
+    this.settledEpoch = `${prefix}:epoch`;
+  }
+
+  /** Makes the function from `product:42` to `forewarm:{product:42}Xk3p9a:1`. */
+  entries({
+    syntax,
+    version,
+  }: {
+    syntax: { fingerprint: string };
+    version: number;
+  }): (name: string) => string {
+    const before = `${this.prefix}:{`;
+    const after = `}${syntax.fingerprint}:${version}`;
+    return (name) => before + name + after;
+  }
+
+  entry(pattern: string, version: number, name: string): string {
+    return this.entries({ syntax: { fingerprint: fingerprintOf(pattern) }, version })(name);
+  }
+
+  ownsEntry(key: string): boolean {
+    return key.startsWith(`${this.prefix}:{`) && isEntryKey(key);
+  }
+
+  /** A glob for the entries, states and marks of one pattern, or of all. It holds no text of the pattern's. */
+  everyKey(definition?: Definition): string {
+    return `${this.prefix}:{*}${definition?.syntax.fingerprint ?? '??????'}:*`;
+  }
+
+  origin(origin: string): OriginKeys {
+    const queue = `${this.queues}:${queueName(origin)}:`;
+    const own = `${this.prefix}:o:${queueName(origin)}:`;
+    return {
+      queue: (type) => queue + type,
+      deduplication: (id) => `${queue}de:${id}`,
+      pending: (slug) => `${own}pending:${slug}`,
+      batched: `${own}batched`,
+      asks: `${own}asks`,
+      calls: `${own}calls`,
+    };
+  }
+
+  /** Its ranks and its details. */
+  board(slug: string, board: string): string[] {
+    const ranks = `${this.prefix}:b:{${slug}}:${board}`;
+    return [ranks, `${ranks}:details`];
+  }
+
+  /** For one key definition, or `all`. */
+  statistics(slug: string): string {
+    return `${this.prefix}:s:{statistics}:${slug}`;
+  }
+
+  turn(chore: string): string {
+    return `${this.prefix}:turn:${chore}`;
+  }
+
+  wakeChannel(readerId: string): string {
+    return `${this.prefix}:wake:${readerId}`;
+  }
+}
+
+export function stateKey(entryKey: string): string {
+  return `${entryKey}:s`;
+}
+
+export function writeFenceKey(entryKey: string): string {
+  return `${entryKey.slice(0, entryKey.lastIndexOf(':'))}:x`;
+}
+
+export function isEntryKey(key: string): boolean {
+  return /\}[\w-]{6}:\d+$/.test(key);
+}
+
+/** The mark; the entries of the version before, this one and the one after; then their states. */
+export function versionKeys(entryKey: string): string[] {
+  const colon = entryKey.lastIndexOf(':') + 1;
+  const base = entryKey.slice(0, colon);
+  const version = Number(entryKey.slice(colon));
+  const before = base + (version - 1);
+  const after = base + (version + 1);
+  return [
+    writeFenceKey(entryKey),
+    before,
+    entryKey,
+    after,
+    stateKey(before),
+    stateKey(entryKey),
+    stateKey(after),
+  ];
+}
+
+export function queueName(origin: string): string {
+  return `{${origin}}`;
+}

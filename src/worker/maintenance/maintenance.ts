@@ -1,0 +1,49 @@
+import type { Reporter } from '../../observability/reporter.js';
+
+const EVERY_MS = 1000;
+
+interface MaintenanceTask {
+  readonly name: string;
+  readonly run: () => Promise<unknown>;
+  running: boolean;
+}
+
+/**
+ * What a worker does every second. From a process timer, not from a job: a job would be wiped with the
+ * data that it should restore.
+ */
+export class Maintenance {
+  private readonly maintenance: MaintenanceTask[] = [];
+  private readonly reporter: Reporter;
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(reporter: Reporter) {
+    this.reporter = reporter;
+  }
+
+  /** `name` completes "… failed". A chore that is still running skips its turn. */
+  add(name: string, run: () => Promise<unknown>): void {
+    this.maintenance.push({ name, run, running: false });
+  }
+
+  start(): void {
+    this.timer = setInterval(() => {
+      for (const chore of this.maintenance) if (!chore.running) void this.run(chore);
+    }, EVERY_MS);
+  }
+
+  stop(): void {
+    clearInterval(this.timer);
+    this.timer = undefined;
+  }
+
+  private async run(chore: MaintenanceTask): Promise<void> {
+    chore.running = true;
+    try {
+      await chore.run();
+    } catch (error) {
+      if (this.timer !== undefined) this.reporter.failed(chore.name, error);
+    }
+    chore.running = false;
+  }
+}

@@ -1,7 +1,0 @@
-import { defineConfig } from 'vitest/config';
-import base from '../../vitest.config.js';
-
-export default defineConfig({
-  ...base,
-  test: { include: ['test/deploy/*.check.ts'], testTimeout: 300_000, fileParallelism: false },
-});

@@ -1,0 +1,46 @@
+import type { ReaderOptions } from 'forewarm';
+import { serve } from '../../../../bench/harness/serve.js';
+import { startCalls } from './calls.js';
+import { Journal, type Page } from './journal.js';
+import { startLoads } from './loads.js';
+
+/** It is sent to other processes, so it holds URLs or ioredis options, not clients. */
+export type Connection = Pick<ReaderOptions, 'redis' | 'queueRedis' | 'prefix'>;
+
+export type Role = 'reader' | 'writer' | 'worker';
+
+export interface Part {
+  readonly name: string;
+  readonly role: Role;
+  readonly seed: number;
+  readonly connection: Connection;
+  /** Callers pause between calls, which leaves time on the machine for faults to heal in. */
+  readonly paced: boolean;
+  /** The path of a worker's black box. */
+  readonly blackBox: string;
+}
+
+export interface Stage extends Part {
+  readonly journal: Journal;
+}
+
+export interface Member {
+  /** Resolves with the process id. */
+  start(part: Part): Promise<number>;
+  turnPage(): Page;
+  /** Resolves once what it has begun is recorded. */
+  finish(): Promise<void>;
+}
+
+const journal = new Journal();
+let finish: () => Promise<void>;
+
+serve({
+  async start(part) {
+    const stage = { ...part, journal };
+    finish = part.role === 'worker' ? await startLoads(stage) : startCalls(stage);
+    return process.pid;
+  },
+  turnPage: () => journal.turnPage(),
+  finish: () => finish(),
+} satisfies Member);
