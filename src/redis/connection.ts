@@ -138,6 +138,11 @@ export function unavailable(cause: string): ForewarmError {
   return new ForewarmError('REDIS_UNAVAILABLE', `Redis is unavailable: ${cause.replace(/\.$/, '')}. ${cure}`);
 }
 
+/** Whether Redis refused a write because it is at `maxmemory`. Takes our own errors and those of ioredis. */
+export function isOutOfMemory(error: unknown): boolean {
+  return /\bOOM (command not allowed|allow-oom)/.test(messageOf(error));
+}
+
 export function closedError(): ForewarmError {
   return new ForewarmError('CLOSED', 'This Forewarm reader or worker has been closed. Create a new one');
 }

@@ -5,6 +5,7 @@ import { Connection, closedError } from './connection.js';
 import { Names } from './names.js';
 import { Replicated } from './replicated.js';
 import { runScript } from './scripts.js';
+import { Subscriptions } from './subscriptions.js';
 
 /** The connections of one reader or worker. */
 export class Connections {
@@ -13,6 +14,8 @@ export class Connections {
   readonly queue: Connection;
   readonly cacheWrites: Replicated;
   readonly queueWrites: Replicated;
+  /** On the cache's Redis. */
+  readonly subscriptions: Subscriptions;
   /** Whether the queues' server can lose data while the entries' server keeps its own. */
   readonly apart: boolean;
   private readonly opened: Connection[] = [];
@@ -29,6 +32,7 @@ export class Connections {
     this.queue = this.open(queueRedis ?? redis);
     this.cacheWrites = new Replicated(() => this.open(redis));
     this.queueWrites = queueRedis ? new Replicated(() => this.open(queueRedis)) : this.cacheWrites;
+    this.subscriptions = new Subscriptions(() => this.open(redis), reporter);
     this.apart = queueRedis !== undefined || redis.cluster !== undefined;
     if (redis.options.sentinels) void this.cacheWrites.watchReplicas();
     if (queueRedis?.options.sentinels) void this.queueWrites.watchReplicas();

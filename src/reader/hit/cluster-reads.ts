@@ -5,12 +5,13 @@ import { serverOf } from '../../redis/client.js';
 import { RedisClock } from '../../redis/clock.js';
 import { type Connection, unavailable } from '../../redis/connection.js';
 import { pipelinedGets } from '../../redis/get-commands.js';
+import { monotonicNow } from '../../redis/monotonic.js';
 
 const PROBE_EVERY_MS = 100;
 
 export interface Fetched {
   readonly replies: (Buffer | null)[];
-  /** The time on their Redis, minus the monotonic clock. */
+  /** The time on their Redis, minus `monotonicNow()`. */
   readonly offset: number;
 }
 
@@ -56,14 +57,14 @@ export class ClusterReads {
     if (server === undefined) return undefined;
     const clock = this.clocks.get(server) ?? new RedisClock();
     this.clocks.set(server, clock);
-    const syncing = clock.sync(server, performance.now());
+    const syncing = clock.sync(server);
     const [replies] = await Promise.all([pipelinedGets(server, keys), syncing]).catch(() => []);
     return replies && { replies, offset: clock.offset };
   }
 
   /** The slow way, which follows redirects and failovers. */
   private async route(keys: string[]): Promise<Fetched> {
-    const sentAt = performance.now();
+    const sentAt = monotonicNow();
     const replies = await this.routed.addAll(keys.map((key) => ({ keys: [key], args: [] })));
     // The latest of the servers' clocks errs towards expiring early.
     return {

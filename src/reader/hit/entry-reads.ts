@@ -1,19 +1,19 @@
-import { performance } from 'node:perf_hooks';
 import type { Redis } from 'ioredis';
 import type { ForewarmError } from '../../errors.js';
 import { isCluster, shardOf } from '../../redis/client.js';
 import { RedisClock } from '../../redis/clock.js';
 import type { Connection } from '../../redis/connection.js';
 import { mget } from '../../redis/get-commands.js';
+import { monotonicNow } from '../../redis/monotonic.js';
 import { ClusterReads, type Fetched } from './cluster-reads.js';
 
 /** When a batch of reads happened. */
 export interface ReadTiming {
-  /** When its first read began, on the monotonic clock. */
+  /** When its first read began, by `monotonicNow()`. */
   readonly begunAt: number;
   /** Redis time when the reply came. */
   readonly now: number;
-  /** Redis time minus the monotonic clock. */
+  /** Redis time minus `monotonicNow()`. */
   readonly offset: number;
 }
 
@@ -35,7 +35,7 @@ const SMALL_BYTES = 1024;
 const CROWDED_FOR_BATCHES = 256;
 
 class Batch {
-  readonly begunAt = performance.now();
+  readonly begunAt = monotonicNow();
   readonly keys: string[] = [];
   bytes = 0;
   readonly positions = new Map<string, number>();
@@ -110,7 +110,7 @@ export class EntryReads {
     fetching.then(
       ({ replies, offset }) => {
         this.inFlight--;
-        const timing = { begunAt, now: performance.now() + offset, offset };
+        const timing = { begunAt, now: monotonicNow() + offset, offset };
         for (let index = 0; index < requests.length; index++) {
           (requests[index] as EntryRequest).receive(replies[answers[index] as number] ?? null, timing);
         }
@@ -126,7 +126,7 @@ export class EntryReads {
   }
 
   private async fetch(server: Redis, keys: string[]): Promise<Fetched> {
-    const syncing = this.clock.sync(server, performance.now());
+    const syncing = this.clock.sync(server);
     const reading = mget(server, keys);
     if (syncing !== undefined) await Promise.all([reading, syncing]);
     return { replies: await reading, offset: this.clock.offset };
