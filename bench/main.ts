@@ -1,23 +1,23 @@
 import { availableParallelism, cpus } from 'node:os';
 import { Argument, Command, InvalidArgumentError } from 'commander';
-import { backlog } from './backlog.js';
-import { cold } from './cold.js';
-import { cost } from './cost.js';
-import { films } from './films.js';
-import { fleet } from './fleet.js';
+import { backlog } from './backlog/backlog.js';
+import { cold } from './cold/cold.js';
+import { cost } from './cost/cost.js';
+import { films } from './films/films.js';
+import { fleet } from './fleet/fleet.js';
 import { withPrivateRedis } from './harness/private-redis.js';
-import { hot } from './hot.js';
-import { local } from './local.js';
-import { metrics } from './metrics.js';
-import { peers } from './peers/compare.js';
-import { refresh, scaling } from './refresh.js';
-import { rolling } from './rolling.js';
-import type { BenchOptions } from './rounds.js';
-import { sizes } from './sizes.js';
-import { tags } from './tags.js';
-import { theory } from './theory.js';
-import { TRACE_DEFAULTS, trace } from './trace.js';
-import { warm } from './warm.js';
+import type { BenchOptions } from './harness/rounds.js';
+import { hot } from './hot/hot.js';
+import { local } from './local/local.js';
+import { metrics } from './metrics/metrics.js';
+import { peers } from './peers/peers.js';
+import { refresh, scaling } from './refresh/refresh.js';
+import { rolling } from './rolling/rolling.js';
+import { sizes } from './sizes/sizes.js';
+import { tags } from './tags/tags.js';
+import { theory } from './theory/theory.js';
+import { TRACE_DEFAULTS, trace } from './trace/trace.js';
+import { warm } from './warm/warm.js';
 
 const BENCHMARKS = {
   fleet,

@@ -2,11 +2,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createReader, type ForewarmError, type ReadOptions } from '../../dist/index.js';
 import type { Settings } from '../harness/contender.js';
+import { liveHeapBytes } from '../harness/meters/heap.js';
 import { range } from '../harness/plans.js';
 import { serve } from '../harness/serve.js';
-import { liveHeapBytes } from '../heap.js';
+import { SHAPES } from '../harness/values.js';
 import { inSlices } from '../refresh/drain.js';
-import { SHAPES } from '../values.js';
 import { item } from './key.js';
 
 /** Reads a second, of each kind. */

@@ -1,7 +1,7 @@
 import { createCache, type StorageRedisOptions } from 'async-cache-dedupe';
-import { connect } from '../harness/client.js';
 import type { Contender, PlainCache } from '../harness/contender.js';
-import { keyStem } from '../harness/naming.js';
+import { connect } from './client.js';
+import { keyStem } from './naming.js';
 
 /** Redis storage without reference tracking. Its durations are whole seconds. */
 export default {

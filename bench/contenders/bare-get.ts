@@ -1,6 +1,6 @@
-import { connect } from '../harness/client.js';
 import type { Contender, PlainCache } from '../harness/contender.js';
-import { keyStem } from '../harness/naming.js';
+import { connect } from './client.js';
+import { keyStem } from './naming.js';
 
 /** Its `get` gives the stored JSON unparsed, and loads nothing. */
 export interface BareCache extends PlainCache {

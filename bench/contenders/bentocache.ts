@@ -1,9 +1,9 @@
 import { BentoCache, bentostore } from 'bentocache';
 import { redisDriver } from 'bentocache/drivers/redis';
 import { Cluster, Redis } from 'ioredis';
-import { connectWith } from '../harness/client.js';
 import type { Contender, PlainCache } from '../harness/contender.js';
-import { prefixOption } from '../harness/naming.js';
+import { connectWith } from './client.js';
+import { prefixOption } from './naming.js';
 
 /** One Redis layer and no bus, on ioredis 5, which it asks for. */
 export default {

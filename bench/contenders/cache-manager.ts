@@ -3,9 +3,9 @@ import KeyvValkey from '@keyv/valkey';
 import { createCache } from 'cache-manager';
 import { Cluster, Redis } from 'iovalkey';
 import { Keyv } from 'keyv';
-import { clusterNodes, connectWith } from '../harness/client.js';
 import type { Contender, PlainCache, Settings } from '../harness/contender.js';
-import { keyStem } from '../harness/naming.js';
+import { clusterNodes, connectWith } from './client.js';
+import { keyStem } from './naming.js';
 
 async function openStore(settings: Settings) {
   if (settings.client !== 'node-redis') {

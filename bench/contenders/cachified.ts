@@ -1,7 +1,7 @@
 import { type Cache, cachified, totalTtl } from '@epic-web/cachified';
-import { connect } from '../harness/client.js';
 import type { Contender, PlainCache } from '../harness/contender.js';
-import { keyStem } from '../harness/naming.js';
+import { connect } from './client.js';
+import { keyStem } from './naming.js';
 
 /** It ships no Redis adapter, so this is the least one that its interface allows. No value check, no reporter. */
 export default {

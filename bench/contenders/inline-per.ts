@@ -1,7 +1,7 @@
-import { connect } from '../harness/client.js';
 import type { Contender, Load } from '../harness/contender.js';
-import { keyStem } from '../harness/naming.js';
-import { recipe } from '../harness/recipe.js';
+import { connect } from './client.js';
+import { keyStem } from './naming.js';
+import { recipe } from './recipe.js';
 
 interface Scripts {
   readWithTtl(key: string): Promise<[stored: string | null, leftMs: number]>;

@@ -1,8 +1,8 @@
 import { Cluster, Redis } from 'ioredis';
 import { Loader, RedisCache } from 'layered-loader';
-import { connectWith } from '../harness/client.js';
 import type { Contender, PlainCache } from '../harness/contender.js';
-import { prefixOption } from '../harness/naming.js';
+import { connectWith } from './client.js';
+import { prefixOption } from './naming.js';
 
 const STEM = 'product:';
 

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect } from '../harness/client.js';
 import type { Contender, PlainCache } from '../harness/contender.js';
-import { keyStem } from '../harness/naming.js';
+import { connect } from './client.js';
+import { keyStem } from './naming.js';
 
 const UNLOCK = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
 const LOCK_MS = 5000;

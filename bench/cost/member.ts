@@ -3,12 +3,12 @@ import { ok } from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { createReader, type Reader } from '../../dist/index.js';
-import { ownCpuUs } from '../cpu.js';
+import { productKey } from '../contenders/forewarm/key.js';
 import { importContender, type Settings } from '../harness/contender.js';
-import { productKey } from '../harness/contenders/forewarm-key.js';
+import { ownCpuUs } from '../harness/meters/cpu.js';
 import { range } from '../harness/plans.js';
 import { serve } from '../harness/serve.js';
-import { SHAPES, type Shape, type Size } from '../values.js';
+import { SHAPES, type Shape, type Size } from '../harness/values.js';
 
 const SAMPLE_MS = 400;
 let reader: Reader;

@@ -1,9 +1,9 @@
 import { strictEqual } from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
-import { redisCpuUs, redisInfo } from '../cpu.js';
 import { startChild, stopChildren } from '../harness/children.js';
 import type { Entrant } from '../harness/contender.js';
+import { redisCpuUs, redisInfo } from '../harness/meters/cpu.js';
 import { range } from '../harness/plans.js';
 import { coldSettings } from '../harness/private-redis.js';
 import { familyCpuClock } from './family-cpu.js';

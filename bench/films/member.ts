@@ -1,8 +1,8 @@
 // The application: its HTTP server, or a contender's worker. Every contender runs on this same code.
 import Fastify from 'fastify';
 import { openDatabase } from '../../jobs/database.js';
-import { ownCpuUs } from '../cpu.js';
 import { importContender, type Settings } from '../harness/contender.js';
+import { ownCpuUs } from '../harness/meters/cpu.js';
 import { countingOrigin, type Origin, type OriginCall } from '../harness/origin.js';
 import { serve } from '../harness/serve.js';
 import { filmsNowShowing } from './shop.js';

@@ -1,6 +1,6 @@
 import { max, sum } from 'simple-statistics';
-import { formatFigure, renderTable } from '../harness/table.js';
-import type { Figures } from '../rounds.js';
+import { formatFigure, renderTable } from '../harness/report/table.js';
+import type { Figures } from '../harness/rounds.js';
 import { timeline } from './measure.js';
 import type { Result, Results, Setup } from './results.js';
 

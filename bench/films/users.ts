@@ -1,7 +1,7 @@
 // The load generator's process. It runs until it is killed.
 import autocannon from 'autocannon';
 import { quantileSorted } from 'simple-statistics';
-import { ownCpuUs } from '../cpu.js';
+import { ownCpuUs } from '../harness/meters/cpu.js';
 import { range } from '../harness/plans.js';
 import { serve } from '../harness/serve.js';
 import type { Latency, Setup } from './results.js';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect, isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { epochMs } from './clock.js';
 import type { Cache, PlainCache, Reading } from './contender.js';
+import { epochMs } from './meters/clock.js';
 
 /** Reads arrive on a clock, however slow the answers are, or else each answer makes room for the next. */
 export type Pace = { perSecond: number } | { inFlight: number; pauseMs?: number };

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { epochMs } from './clock.js';
 import type { Load } from './contender.js';
+import { epochMs } from './meters/clock.js';
 
 export interface OriginCall {
   id: number;

@@ -1,4 +1,4 @@
-import { SHAPES } from '../values.js';
+import { SHAPES } from '../harness/values.js';
 
 export interface Product {
   id: number;

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { createReader, defineKey } from '../../dist/index.js';
+import { stopCounting } from '../contenders/forewarm/stop-counting.js';
+import { stopMetering } from '../contenders/forewarm/stop-metering.js';
 import type { Settings } from '../harness/contender.js';
-import { stopCounting } from '../uncounted.js';
-import { stopMetering } from '../unmetered.js';
 import type { Case, Product } from './cases.js';
 
 /** Builds the key from an id, and reads it. */

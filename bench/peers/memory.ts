@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { isEntryKey } from '../../src/redis/names.js';
-import { flush, usedBytes } from '../flush.js';
+import type { Peer } from '../contenders/field.js';
+import { LONG_TTL_MS, startFilled } from '../harness/hits/hits.js';
+import { flush, usedBytes } from '../harness/meters/redis-memory.js';
 import { coldSettings } from '../harness/private-redis.js';
-import { LONG_TTL_MS, startFilled } from '../hits.js';
-import type { Figures } from '../rounds.js';
-import type { Size } from '../values.js';
-import type { Peer } from './field.js';
-import type { Result } from './results.js';
+import type { Result } from '../harness/report/results.js';
+import type { Figures } from '../harness/rounds.js';
+import type { Size } from '../harness/values.js';
 
 export const ENTRIES = 10_000;
 export const OWN_PREFIX = 'Bytes, default prefix';

@@ -1,10 +1,10 @@
 import pMap from 'p-map';
+import type { Peer } from '../contenders/field.js';
+import { type FilledReader, IN_FLIGHT, KEYS, LONG_TTL_MS, startFilled } from '../harness/hits/hits.js';
 import { coldSettings } from '../harness/private-redis.js';
-import { type FilledReader, IN_FLIGHT, KEYS, LONG_TTL_MS, startFilled } from '../hits.js';
-import { type BenchOptions, type Figures, measureInRounds } from '../rounds.js';
-import type { Size } from '../values.js';
-import type { Peer } from './field.js';
-import type { Result } from './results.js';
+import type { Result } from '../harness/report/results.js';
+import { type BenchOptions, type Figures, measureInRounds } from '../harness/rounds.js';
+import type { Size } from '../harness/values.js';
 
 const WARM_UP_MS = 300;
 

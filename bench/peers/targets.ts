@@ -1,8 +1,8 @@
 import { median } from 'simple-statistics';
+import { FOREWARM } from '../contenders/entrants.js';
 import type { Entrant } from '../harness/contender.js';
-import { FOREWARM } from '../harness/entrants.js';
-import { formatFigure, renderTable } from '../harness/table.js';
-import type { Result } from './results.js';
+import type { Result } from '../harness/report/results.js';
+import { formatFigure, renderTable } from '../harness/report/table.js';
 
 export interface Target {
   work: string;

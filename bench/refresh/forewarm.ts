@@ -1,7 +1,7 @@
 import { createReader } from '../../dist/index.js';
 import { createWorker, defineHandler } from '../../dist/worker.js';
+import { productKey } from '../contenders/forewarm/key.js';
 import type { Load } from '../harness/contender.js';
-import { productKey } from '../harness/contenders/forewarm-key.js';
 import { CONCURRENCY, closing, type Drain, inSlices } from './drain.js';
 
 type Product = ReturnType<typeof productKey>;

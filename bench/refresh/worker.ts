@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Closable, Settings } from '../harness/contender.js';
 import { serve } from '../harness/serve.js';
-import { SHAPES } from '../values.js';
+import { SHAPES } from '../harness/values.js';
 import { DRAINS, type DrainName } from './drains.js';
 
 const { make } = SHAPES['200 B'];

@@ -1,6 +1,6 @@
 import { Redis } from 'ioredis';
 import { median } from 'simple-statistics';
-import { formatFigure, renderTable } from '../harness/table.js';
+import { formatFigure, renderTable } from '../harness/report/table.js';
 
 /** What it costs. For a count, such as of connections, only `own` is set. */
 interface Cell {

@@ -1,10 +1,10 @@
 // The process that calls `warm`. It needs --expose-gc.
 import { deepStrictEqual } from 'node:assert';
 import { createReader } from '../../dist/index.js';
+import { productKey } from '../contenders/forewarm/key.js';
 import type { Settings } from '../harness/contender.js';
-import { productKey } from '../harness/contenders/forewarm-key.js';
+import { liveHeapBytes } from '../harness/meters/heap.js';
 import { serve } from '../harness/serve.js';
-import { liveHeapBytes } from '../heap.js';
 
 function* paramsUpTo(keys: number): Generator<{ id: number }> {
   for (let id = 0; id < keys; id++) yield { id };

@@ -1,13 +1,13 @@
 import { fileURLToPath } from 'node:url';
+import { FOREWARM } from '../../bench/contenders/entrants.js';
 import { startChild } from '../../bench/harness/children.js';
 import type { Settings } from '../../bench/harness/contender.js';
 import type { Plan } from '../../bench/harness/drive.js';
-import { FOREWARM } from '../../bench/harness/entrants.js';
 import { withFleet } from '../../bench/harness/fleet.js';
 import type { Origin } from '../../bench/harness/origin.js';
 import { range } from '../../bench/harness/plans.js';
-import { assertAllRight } from '../../bench/harness/summary.js';
-import { formatFigure } from '../../bench/harness/table.js';
+import { assertAllRight } from '../../bench/harness/report/summary.js';
+import { formatFigure } from '../../bench/harness/report/table.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { freePort } from '../redis-server.js';
 import { WORKERS } from './scenario.js';

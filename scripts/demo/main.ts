@@ -1,11 +1,11 @@
 import ms from 'ms';
+import { CACHE_ASIDE, FOREWARM } from '../../bench/contenders/entrants.js';
 import type { Plan } from '../../bench/harness/drive.js';
-import { CACHE_ASIDE, FOREWARM } from '../../bench/harness/entrants.js';
 import { withFleet } from '../../bench/harness/fleet.js';
 import { countingOrigin } from '../../bench/harness/origin.js';
 import { planReads } from '../../bench/harness/plans.js';
 import { coldSettings, withPrivateRedis } from '../../bench/harness/private-redis.js';
-import { assertAllRight } from '../../bench/harness/summary.js';
+import { assertAllRight } from '../../bench/harness/report/summary.js';
 import { type Database, openDatabase } from '../../jobs/database.js';
 import { findProduct, findProducts } from '../../jobs/queries.js';
 import { keepRunning } from './keep.js';

@@ -1,8 +1,8 @@
 import asciichart from 'asciichart';
 import { max } from 'simple-statistics';
 import type { Run } from '../../bench/harness/fleet.js';
-import { type Summary, summarise } from '../../bench/harness/summary.js';
-import { formatFigure, renderTable } from '../../bench/harness/table.js';
+import { type Summary, summarise } from '../../bench/harness/report/summary.js';
+import { formatFigure, renderTable } from '../../bench/harness/report/table.js';
 
 export interface Result {
   name: string;

@@ -1,7 +1,7 @@
 import ms from 'ms';
 import type { Pace } from '../../bench/harness/drive.js';
 import { type HotLoad, hotIds, range } from '../../bench/harness/plans.js';
-import { formatFigure } from '../../bench/harness/table.js';
+import { formatFigure } from '../../bench/harness/report/table.js';
 import type { DemoOptions } from './options.js';
 import { readTrace } from './trace.js';
 

@@ -1,3 +1,0 @@
-import { forewarm } from '../harness/contenders/forewarm.js';
-
-export default forewarm({ refreshAhead: true });

@@ -1,3 +1,0 @@
-import { forewarm } from '../harness/contenders/forewarm.js';
-
-export default forewarm({ tags: () => ['shop:1', 'brand:2', 'catalog'] });

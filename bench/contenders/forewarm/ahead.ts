@@ -1,0 +1,3 @@
+import { forewarm } from './forewarm.js';
+
+export default forewarm({ refreshAhead: true });

@@ -1,0 +1,6 @@
+import { forewarm } from './forewarm.js';
+import { stopCounting } from './stop-counting.js';
+
+stopCounting();
+
+export default forewarm();

@@ -1,8 +1,0 @@
-import { defineKey } from 'forewarm';
-import { z } from 'zod';
-
-/** Default settings, so no stale window. "Absent" lasts as long as a value, as it does for the others. */
-export function productKey(ttlMs: number, tags?: () => string[]) {
-  const ttl = `${ttlMs}ms` as const;
-  return defineKey('product:{id}', { params: z.object({ id: z.int() }), ttl, absentTtl: ttl, tags });
-}
