@@ -8,6 +8,9 @@ export type ErrorCode =
   | 'OVERLOADED'
   | 'CLOSED';
 
+/** Registered, so that every copy of this package in a process has the same symbol. */
+const BRAND = Symbol.for('forewarm.error');
+
 export class ForewarmError extends Error {
   override readonly name = 'ForewarmError';
   readonly code: ErrorCode;
@@ -15,6 +18,17 @@ export class ForewarmError extends Error {
   constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
     super(message, options);
     this.code = code;
+  }
+
+  static {
+    Object.defineProperty(ForewarmError.prototype, BRAND, { value: true });
+  }
+
+  /** `instanceof` also accepts an error from another copy of the package, such as a bundler makes. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    // biome-ignore lint/complexity/noThisInStatic: a subclass inherits this method, and must match only its own.
+    if (this !== ForewarmError) return super[Symbol.hasInstance](value);
+    return typeof value === 'object' && value !== null && BRAND in value;
   }
 }
 
