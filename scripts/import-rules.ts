@@ -15,7 +15,7 @@ interface Import {
  * and a worker never import each other. A file at the top of src/ counts as a folder of its name.
  */
 const TIERS = [
-  ['generated', 'errors', 'options', 'deadline'],
+  ['generated', 'errors', 'options', 'deadline', 'async-context'],
   ['keys', 'entries'],
   ['redis', 'observability', 'settings'],
   ['leases', 'invalidation'],

@@ -1,5 +1,6 @@
 import type { Telemetry } from 'bullmq';
 import { type Logger, pino } from 'pino';
+import { runInCleanContext } from '../async-context.js';
 import { messageOf } from '../errors.js';
 import type { Definition } from '../keys/key.js';
 import { Counters } from './counters.js';
@@ -46,9 +47,10 @@ export class Reporter {
     return tracked.counters;
   }
 
+  /** Requests share batches, loads and connections, so the current async context may be any one's. */
   emit(event: ForewarmEvent): void {
     try {
-      const result = this.onEvent?.(event);
+      const result = runInCleanContext(() => this.onEvent?.(event));
       if (result instanceof Promise) result.catch((error) => this.warn('onEvent', error));
     } catch (error) {
       this.warn('onEvent', error);
@@ -65,6 +67,6 @@ export class Reporter {
     const now = performance.now();
     if (now - (this.warnedAt.get(during) ?? Number.NEGATIVE_INFINITY) < REPEAT_WARNINGS_AFTER_MS) return;
     this.warnedAt.set(during, now);
-    this.log.warn({ error: messageOf(thrown) }, `${during} failed`);
+    runInCleanContext(() => this.log.warn({ error: messageOf(thrown) }, `${during} failed`));
   }
 }

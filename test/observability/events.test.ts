@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { pino } from 'pino';
@@ -25,6 +26,17 @@ test('a miss and a local hit tell their whole story', async ({ rig }) => {
       ].map((event) => expect.objectContaining({ ...about, ...event })),
     ),
   );
+});
+
+test("a listener never runs in a request's async context", async ({ rig }) => {
+  const request = new AsyncLocalStorage();
+  const seen = [];
+  const onEvent = ({ type }) => seen.push({ type, request: request.getStore() });
+  await request.run('start-up', () => rig.worker([handler], { onEvent }));
+  const reader = rig.reader({ onEvent });
+  await Promise.all(['1', '2', '3'].map((id) => request.run(id, () => reader.get(key, { id }))));
+  expect(seen.filter(({ type }) => type === 'read')).toHaveLength(3);
+  expect(seen.filter(({ request }) => request !== undefined)).toEqual([]);
 });
 
 const LISTENERS = {
