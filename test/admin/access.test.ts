@@ -20,7 +20,7 @@ const basic = (password: string) => ({ authorization: `Basic ${btoa(`anyone:${pa
 /** A server, and every route that it has registered: Bull Board's too, whatever its version adds. */
 async function start(rig: Rig, settings: Partial<AdminSettings> = {}) {
   const { worker } = await startShop(rig);
-  const app = buildApp(worker, { readOnly: false, basePath: '', ...settings });
+  const app = buildApp(worker, { readOnly: false, basePath: '', ...settings }, 'own port');
   rig.onClose(() => app.close());
   const routes: Route[] = [];
   app.addHook('onRoute', ({ method, url }) => {
@@ -77,6 +77,7 @@ test('without one, every route but those refuses a foreign Host or a proxy', asy
     { host: 'shop.example' },
     { host: '127.0.0.1.shop.example' },
     { 'x-forwarded-for': '::1' },
+    { 'x-real-ip': '::1' },
   ];
   for (const headers of foreign) {
     expect(await otherThan(403, guarded, { headers })).toEqual([]);
@@ -93,14 +94,18 @@ test('without one, a client on another address gets only health and metrics', as
   expect(await status({ method: 'GET', url: '/' }, '::ffff:127.0.0.1')).toBe(200);
 });
 
-test('a server that listens beyond loopback needs a token even for a client on loopback', () => {
-  const visit = {
+test('a client on loopback needs a token if the server listens beyond it, or nginx is between', async () => {
+  const request = {
     method: 'GET',
     headers: { host: 'localhost', ...bearer },
-    addresses: ['127.0.0.1', '0.0.0.0'],
+    socket: { remoteAddress: '127.0.0.1' },
   };
-  expect(refusalOf({ readOnly: false }, visit)?.code).toBe('TOKEN_NOT_SET');
-  expect(refusalOf({ readOnly: false, token: TOKEN }, visit)).toBeUndefined();
+  const code = async (httpVersion: string, listening: string, token?: string) =>
+    (await refusalOf({ readOnly: false, token }, { ...request, httpVersion } as never, [listening]))?.code;
+  expect(await code('1.1', '127.0.0.1')).toBeUndefined();
+  expect(await code('1.1', '0.0.0.0')).toBe('TOKEN_NOT_SET');
+  expect(await code('1.0', '127.0.0.1')).toBe('TOKEN_NOT_SET');
+  expect(await code('1.0', '0.0.0.0', TOKEN)).toBeUndefined();
 });
 
 test.for([undefined, TOKEN])('every route refuses a foreign Origin (token: %s)', async (token, { rig }) => {

@@ -6,18 +6,24 @@ import { join } from 'node:path';
 import { buffer, json, text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
-import { createAdmin } from 'forewarm/admin';
+import { type AdminOptions, createAdmin } from 'forewarm/admin';
 import { expect } from 'vitest';
 import { root } from '../../scripts/run.mjs';
 import { BODY_LIMIT } from '../../src/admin/http/failures.js';
 import { folderWith } from '../cli/project.js';
 import { test } from '../support/fixture.js';
 import type { Rig } from '../support/rig.js';
-import { send, startShop } from './shop.js';
+import { send, startShop, TOKEN } from './shop.js';
+
+const EVERYONE = { authorize: () => true };
 
 /** Mounts the routes in a server that runs `middleware` first, and gives their address. */
-async function mount(rig: Rig, middleware?: (request: IncomingMessage) => Promise<unknown>): Promise<string> {
-  const admin = await createAdmin((await startShop(rig)).worker, { basePath: '/admin/cache/' });
+async function mount(
+  rig: Rig,
+  access: AdminOptions,
+  middleware?: (request: IncomingMessage) => Promise<unknown>,
+): Promise<string> {
+  const admin = await createAdmin((await startShop(rig)).worker, { basePath: '/admin/cache/', ...access });
   rig.onClose(admin.close);
   const server = createServer(async (request, response) => {
     await middleware?.(request);
@@ -29,18 +35,45 @@ async function mount(rig: Rig, middleware?: (request: IncomingMessage) => Promis
 }
 
 test("mounts under a base path in a program's own server", async ({ rig }) => {
-  const url = await mount(rig);
+  const url = await mount(rig, EVERYONE);
   expect(await send(url)).toMatchObject({ status: 302, headers: { location: '/admin/cache/' } });
   expect((await send(`${url}/`)).headers['content-security-policy']).toContain("default-src 'none'");
   expect((await send(`${url}/queues`)).content).toContain('<base href="/admin/cache/queues/"');
   expect((await send(`${url}/api/refresh`, { body: { key: 'item:a' } })).status).toBe(202);
-  expect((await send(`${url}/`, { headers: { host: 'shop.example' } })).status).toBe(403);
+  expect((await send(`${url}/`, { headers: { origin: 'https://other.example' } })).status).toBe(403);
+});
+
+test('cannot be mounted without a token or a check of the application', async ({ rig }) => {
+  const { worker } = await startShop(rig);
+  await expect(createAdmin(worker, { token: undefined })).rejects.toThrow(/a token, or an authorize/);
+});
+
+test('mounted, either the token or the application admits a request, for metrics too', async ({ rig }) => {
+  const verdicts: Record<string, () => unknown> = {
+    staff: () => true,
+    guest: () => false,
+    truthy: () => new Error('not logged in'),
+    broken: () => Promise.reject(new Error('no session store')),
+  };
+  const authorize = async ({ headers }: IncomingMessage) =>
+    verdicts[headers.cookie ?? 'guest']?.() as boolean;
+  const [alone, both] = [await mount(rig, { authorize }), await mount(rig, { authorize, token: TOKEN })];
+  const status = async (url: string, headers = {}) => (await send(url, { headers })).status;
+
+  for (const path of ['/', '/metrics', '/api/entry?key=item:a', '/queues/api/queues']) {
+    const statuses = Object.keys(verdicts).map((cookie) => status(alone + path, { cookie }));
+    expect(await Promise.all(statuses), path).toEqual([200, 403, 403, 500]);
+    expect(await status(both + path)).toBe(401);
+    expect(await status(both + path, { cookie: 'staff' })).toBe(200);
+    expect(await status(both + path, { authorization: `Bearer ${TOKEN}` })).toBe(200);
+  }
+  expect((await send(`${alone}/readyz`)).json).toEqual({ live: true, ready: true });
 });
 
 test.for(Object.entries({ json, text, buffer }))(
   'takes a request as Express leaves it, with its path cut and its body read as %s',
   async ([, parse], { rig }) => {
-    const url = await mount(rig, async (request) =>
+    const url = await mount(rig, EVERYONE, async (request) =>
       Object.assign(request, {
         originalUrl: request.url,
         url: '/api/invalidate',

@@ -5,7 +5,7 @@ import { surroundingsOf, type Worker } from '../../worker/worker.js';
 import { Operator } from '../operator.js';
 import { addApi } from './api.js';
 import { addBoard } from './board.js';
-import { BODY_LIMIT, type Failure, failureOf, TOO_LARGE } from './failures.js';
+import { BODY_LIMIT, type Failure, failureOf, failurePage, TOO_LARGE } from './failures.js';
 import { refusalOf } from './guard.js';
 import type { AdminSettings } from './options.js';
 import { addPage } from './page.js';
@@ -28,7 +28,11 @@ const HEADERS = {
 };
 
 /** Every route, behind the guard. Closing it closes its connections to Redis. */
-export function buildApp(worker: Worker, settings: AdminSettings): FastifyInstance {
+export function buildApp(
+  worker: Worker,
+  settings: AdminSettings,
+  place: 'own port' | 'mounted',
+): FastifyInstance {
   const { connection, definitions } = surroundingsOf(worker);
   const operator = new Operator(connection, definitions);
   const reporter = new Reporter(connection);
@@ -44,14 +48,11 @@ export function buildApp(worker: Worker, settings: AdminSettings): FastifyInstan
   app.addHook('onClose', () => operator.close());
 
   // By the route that matched, not by the URL's text, so that no spelling of a path gets around it.
-  app.addHook('onRequest', async ({ method, headers, socket, routeOptions }, reply) => {
+  app.addHook('onRequest', async ({ raw, headers, routeOptions }, reply) => {
     reply.headers(HEADERS);
     if (routeOptions.config.open) return;
-    const addresses = [
-      socket.remoteAddress,
-      ...app.addresses().map((bound) => (bound as AddressInfo).address),
-    ];
-    const refusal = refusalOf(settings, { method, headers, addresses });
+    const listening = app.addresses().map((bound) => (bound as AddressInfo).address);
+    const refusal = await refusalOf(settings, raw, listening);
     if (refusal?.status === 401) reply.header('www-authenticate', 'Basic realm="Forewarm", charset="UTF-8"');
     if (refusal) return fail(reply, refusal);
     // Fastify would refuse it too, but Bull Board reports that as a fault of its own.
@@ -70,7 +71,7 @@ export function buildApp(worker: Worker, settings: AdminSettings): FastifyInstan
 
   app.register(
     async (scope) => {
-      addProbes(scope, worker, operator);
+      addProbes(scope, worker, operator, place === 'mounted');
       addPage(scope, operator, settings);
       addApi(scope, operator);
       addBoard(scope, operator, settings);
@@ -80,6 +81,9 @@ export function buildApp(worker: Worker, settings: AdminSettings): FastifyInstan
   return app;
 }
 
-function fail(reply: FastifyReply, { status, code, message }: Failure): FastifyReply {
-  return reply.code(status).send({ error: { code, message } });
+function fail(reply: FastifyReply, failure: Failure): FastifyReply {
+  const { status, code, message } = failure;
+  reply.code(status);
+  if (!reply.request.headers.accept?.startsWith('text/html')) return reply.send({ error: { code, message } });
+  return reply.type('text/html; charset=utf-8').send(failurePage(failure));
 }

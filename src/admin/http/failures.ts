@@ -1,3 +1,4 @@
+import escapeHtml from 'escape-html';
 import type { FastifyError } from 'fastify';
 import { type ErrorCode, ForewarmError, messageOf } from '../../errors.js';
 
@@ -38,4 +39,21 @@ export function failureOf(error: unknown): Failure {
   }
   if (status < 500) return { status, code: 'BAD_REQUEST', message: messageOf(error) };
   return { status: 500, code: 'INTERNAL', message: "The request failed. See the worker's log" };
+}
+
+/** For a person who came with a browser. It needs no other file, since that would be refused too. */
+export function failurePage({ status, code, message }: Failure): string {
+  const advice =
+    status === 401
+      ? 'The token is missing or wrong. Reload this page to log in: give any user name, and the admin token as the password'
+      : message;
+  return `<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="dark light">
+<title>Forewarm</title>
+<h1>Forewarm cannot show this page</h1>
+<p>${escapeHtml(advice)}.</p>
+<p><code>${status} ${code}</code></p>
+</html>`;
 }

@@ -1,54 +1,68 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import basicAuth from 'basic-auth';
+import type { Failure } from './failures.js';
+import type { AdminSettings } from './options.js';
 
-export interface Rules {
-  readonly token?: string | undefined;
-  readonly readOnly: boolean;
-}
-
-export interface Visit {
-  readonly method: string;
-  readonly headers: IncomingHttpHeaders;
-  /** The client's, and those that the server is known to listen on. */
-  readonly addresses: readonly (string | undefined)[];
-}
-
-export interface Refusal {
-  readonly status: 401 | 403;
-  readonly code: 'UNAUTHORIZED' | 'TOKEN_NOT_SET' | 'FOREIGN_HOST' | 'FOREIGN_ORIGIN' | 'READ_ONLY';
-  readonly message: string;
-}
+type Rules = Omit<AdminSettings, 'basePath'>;
 
 // Any port: a tunnel or a port-forward may listen on another one than we do.
 const LOOPBACK_HOST = /^(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?$/i;
 const LOOPBACK_ADDRESS = /^((::ffff:)?127\.|::1$)/;
+const PROXY_HEADER = /^(forwarded|via|x-real-ip|x-forwarded-.+)$/;
 
 export function isLoopback(address: string | undefined): boolean {
   return LOOPBACK_ADDRESS.test(address ?? '');
 }
 
-/** Why a request for anything but health or metrics must be refused, if it must. */
-export function refusalOf({ token, readOnly }: Rules, visit: Visit): Refusal | undefined {
-  const { method, headers, addresses } = visit;
-  if (token === undefined) {
-    // A proxy on this host makes the whole network look like loopback.
-    const proxied = headers.forwarded !== undefined || headers['x-forwarded-for'] !== undefined;
-    if (proxied || !addresses.every(isLoopback)) {
-      return forbidden(
-        'TOKEN_NOT_SET',
-        'Beyond loopback only health and metrics answer. Give the server a token (FOREWARM_ADMIN_TOKEN)',
-      );
-    }
-    // A web page can point its own name at 127.0.0.1, and is then of our origin to the browser.
-    if (!LOOPBACK_HOST.test(headers.host ?? '')) {
-      return forbidden('FOREIGN_HOST', 'Unknown Host. Open this page as localhost or 127.0.0.1');
-    }
-  } else if (!timingSafeEqual(digest(token), digest(offeredToken(headers.authorization ?? '')))) {
-    const message = 'Send the admin token as a Bearer token, or as the password of any user name';
-    return { status: 401, code: 'UNAUTHORIZED', message };
-  }
+export function hasCredentials({ token, authorize }: Rules): boolean {
+  return token !== undefined || authorize !== undefined;
+}
 
+/** Why a request must be refused, if it must. `listening` are the server's own addresses. */
+export async function refusalOf(
+  rules: Rules,
+  request: IncomingMessage,
+  listening: readonly string[],
+): Promise<Failure | undefined> {
+  const stranger = hasCredentials(rules)
+    ? await checkCredentials(rules, request)
+    : checkLocal(request, listening);
+  return stranger ?? checkAction(rules, request);
+}
+
+async function checkCredentials(
+  { token, authorize }: Rules,
+  request: IncomingMessage,
+): Promise<Failure | undefined> {
+  const offered = offeredToken(request.headers.authorization ?? '');
+  if (token !== undefined && timingSafeEqual(digest(token), digest(offered))) return undefined;
+  // Only `true`: a check that returns an error or a response by mistake must not admit everyone.
+  if ((await authorize?.(request)) === true) return undefined;
+  if (token === undefined) return forbidden('FORBIDDEN', 'The application did not authorize this request');
+  const message = 'Send the admin token as a Bearer token, or as the password of any user name';
+  return { status: 401, code: 'UNAUTHORIZED', message };
+}
+
+function checkLocal(request: IncomingMessage, listening: readonly string[]): Failure | undefined {
+  if (isProxied(request) || ![request.socket.remoteAddress, ...listening].every(isLoopback)) {
+    return forbidden(
+      'TOKEN_NOT_SET',
+      'Beyond loopback, or behind a proxy, only health and metrics answer. Give the server a token (FOREWARM_ADMIN_TOKEN)',
+    );
+  }
+  // A web page can point its own name at 127.0.0.1, and is then of our origin to the browser.
+  if (LOOPBACK_HOST.test(request.headers.host ?? '')) return undefined;
+  return forbidden('FOREIGN_HOST', 'Unknown Host. Open this page as localhost or 127.0.0.1');
+}
+
+/** A proxy on this host makes the whole network look like loopback. */
+function isProxied({ headers, httpVersion }: IncomingMessage): boolean {
+  // A plain proxy_pass adds no header, but nginx has long spoken HTTP/1.0 there, and browsers never do.
+  return httpVersion === '1.0' || Object.keys(headers).some((name) => PROXY_HEADER.test(name));
+}
+
+function checkAction({ readOnly }: Rules, { method, headers }: IncomingMessage): Failure | undefined {
   const changes = method !== 'GET' && method !== 'HEAD';
   // Reads too, since one can start a load. A link from a dashboard or an alert still has to work.
   const followsLink = !changes && headers['sec-fetch-dest'] === 'document';
@@ -74,6 +88,6 @@ function digest(text: string): Buffer {
   return createHash('sha256').update(text).digest();
 }
 
-function forbidden(code: Refusal['code'], message: string): Refusal {
+function forbidden(code: string, message: string): Failure {
   return { status: 403, code, message };
 }

@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { parseOptions } from '../../options.js';
 import type { Worker } from '../../worker/worker.js';
 import { buildApp } from './app.js';
-import { type AdminOptions, adminOptions } from './options.js';
+import { type AdminOptions, mountOptions } from './options.js';
 
 /** What Express adds. */
 type Passed = IncomingMessage & { originalUrl?: string; body?: unknown };
@@ -15,9 +15,9 @@ export interface Admin {
   close(): Promise<void>;
 }
 
-/** A worker's HTTP routes, to mount in a server of your own. */
-export async function createAdmin(worker: Worker, options: AdminOptions = {}): Promise<Admin> {
-  const app = buildApp(worker, parseOptions('createAdmin', adminOptions, options));
+/** A worker's HTTP routes, to mount in a server of your own. It needs `token` or `authorize`. */
+export async function createAdmin(worker: Worker, options: AdminOptions): Promise<Admin> {
+  const app = buildApp(worker, parseOptions('createAdmin', mountOptions, options ?? {}), 'mounted');
   app.addHook('preParsing', async ({ raw }, _reply, payload) => (raw.readableEnded ? replay(raw) : payload));
   await app.ready();
   return {

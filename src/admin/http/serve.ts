@@ -3,13 +3,13 @@ import { ForewarmError, messageOf } from '../../errors.js';
 import { parseOptions } from '../../options.js';
 import type { Worker } from '../../worker/worker.js';
 import { buildApp } from './app.js';
-import { isLoopback } from './guard.js';
+import { hasCredentials, isLoopback } from './guard.js';
 import { type ServeOptions, serveOptions } from './options.js';
 
 export interface AdminServer {
   /** The live page's address. It ends in a slash. */
   readonly url: string;
-  /** True if it has no token and is not on loopback, and so serves only health and metrics. */
+  /** True if it has neither `token` nor `authorize` and is not on loopback, and so serves only health and metrics. */
   readonly probesOnly: boolean;
   /** Stops listening and disconnects from Redis. The worker goes on. */
   close(): Promise<void>;
@@ -18,12 +18,12 @@ export interface AdminServer {
 /** Serves a worker's HTTP routes on a port of their own. The worker need not have started. */
 export async function serveAdmin(worker: Worker, options: ServeOptions = {}): Promise<AdminServer> {
   const { host, port, ...settings } = parseOptions('serveAdmin', serveOptions, options);
-  const app = buildApp(worker, settings);
+  const app = buildApp(worker, settings, 'own port');
   try {
     const origin = await app.listen({ host, port });
     return {
       url: `${origin}${settings.basePath}/`,
-      probesOnly: settings.token === undefined && !isLoopback((app.server.address() as AddressInfo).address),
+      probesOnly: !hasCredentials(settings) && !isLoopback((app.server.address() as AddressInfo).address),
       close: () => app.close(),
     };
   } catch (cause) {
