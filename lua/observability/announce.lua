@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
--- Puts members on a roster for a while, and forgets those whose time is up.
--- KEYS  the roster
+-- Puts members on a list for a while, and forgets those whose time is up.
+-- KEYS  the list, a sorted set scored by when each member's time is up
 -- ARGV  for how many ms; the members
 --@include time
 for i = 2, #ARGV do redis.call('ZADD', KEYS[1], now + ARGV[1], ARGV[i]) end

@@ -1,7 +1,7 @@
 #!lua
--- Adds to a board, and trims it. A repeat counts one flush twice, which an estimate can bear.
+-- Adds to a ranking, and trims it. A repeat counts one flush twice, which an estimate can bear.
 -- KEYS  ranks, details
--- ARGV  how many keys the board keeps; then per key: its name, the count, its params
+-- ARGV  how many keys the ranking keeps; then per key: its name, the count, its details
 --@include ranking
 local capacity = tonumber(table.remove(ARGV, 1))
 local NEGLIGIBLE, KEEP_MS = 0.05, 600000
@@ -10,7 +10,7 @@ local NEGLIGIBLE, KEEP_MS = 0.05, 600000
 local size = redis.call('ZCARD', ranks)
 if size == 0 then redis.call('UNLINK', details) end
 
--- On a full board a newcomer would be trimmed before it could add up, however hot it is. So it draws
+-- On a full ranking a newcomer would be trimmed before it could add up, however hot it is. So it draws
 -- lots, with odds in proportion to its count, for a place above the lowest ranks.
 local probation = capacity / 8
 local entry = size >= capacity and 1.001 * countOf(redis.call('ZRANGE', ranks, probation, probation, 'WITHSCORES')[2]) or 0

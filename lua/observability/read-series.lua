@@ -1,6 +1,6 @@
 #!lua flags=no-writes
 -- Per item:
---   KEYS  a ring that record.lua writes
+--   KEYS  a time series that add-to-series.lua writes
 --   Returns { now, its slots }
 --@include time
 --@include each

@@ -1,8 +1,8 @@
 #!lua flags=no-writes
--- The top of a board.
+-- The top of a ranking.
 -- KEYS  ranks, details
 -- ARGV  how many at most; the least rate per minute; the most ms since a key was last counted
--- Returns per key { name, rate per minute, its decayed count, params }
+-- Returns per key { name, rate per minute, its decayed count, its details }
 --@include ranking
 local limit, longestIdle = tonumber(ARGV[1]), tonumber(ARGV[3])
 -- A steady rate r builds up a count of r * halfLife / ln 2.
@@ -13,10 +13,10 @@ local top, offset = {}, 0
 repeat
   local page = redis.call('ZRANGE', ranks, '+inf', least, 'BYSCORE', 'REV', 'LIMIT', offset, limit, 'WITHSCORES')
   for i = 1, #page, 2 do
-    local at, params = string.match(redis.call('HGET', details, page[i]) or '', '^(%d+) (.*)$')
+    local at, rest = string.match(redis.call('HGET', details, page[i]) or '', '^(%d+) (.*)$')
     if at and now - at <= longestIdle and #top < limit then
       local count = countOf(page[i + 1])
-      top[#top + 1] = { page[i], tostring(count * perMinute), tostring(count), params }
+      top[#top + 1] = { page[i], tostring(count * perMinute), tostring(count), rest }
     end
   end
   offset = offset + limit

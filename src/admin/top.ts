@@ -1,4 +1,4 @@
-import type { Board } from '../observability/top-keys.js';
+import type { Ranking } from '../observability/top-keys.js';
 import { type KeyState, keyState } from './key-state.js';
 import type { Operator } from './operator.js';
 import { knownKeys } from './patterns.js';
@@ -10,11 +10,11 @@ export interface TopKey extends KeyState {
   readonly perMinute: number;
 }
 
-/** The fleet's top keys on one board, across all patterns, each with its state. */
-export async function topKeys(operator: Operator, board: Board, limit: number): Promise<TopKey[]> {
+/** The fleet's top keys in one ranking, across all patterns, each with its state. */
+export async function topKeys(operator: Operator, ranking: Ranking, limit: number): Promise<TopKey[]> {
   const perPattern = await Promise.all(
     Array.from(await knownKeys(operator), async ([slug, known]) =>
-      (await operator.boards.top(slug, board, { limit })).map((ranked) => ({ known, ranked })),
+      (await operator.boards.top(slug, ranking, { limit })).map((ranked) => ({ known, ranked })),
     ),
   );
   const top = perPattern

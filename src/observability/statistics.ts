@@ -18,8 +18,22 @@ export interface KnownKey {
 /** Counts by name. `t` is when the slot began, in Redis time. */
 export type Slot = Partial<Totals> & { readonly t: number } & Record<string, number | undefined>;
 
-const SECONDS = { slotMs: 1000, slots: 300 };
-const MINUTES = { slotMs: 60_000, slots: 10 };
+type Counts = Record<string, number>;
+
+interface Series {
+  readonly slotMs: number;
+  readonly slots: number;
+}
+
+/** Counts that Redis has not been given yet. */
+interface Unsent {
+  readonly byDefinition: Map<Definition, Counts>;
+  /** The sum over all definitions, at each flush. `at` is on this process's clock. */
+  readonly sums: { readonly at: number; readonly counts: Counts }[];
+}
+
+const SECONDS: Series = { slotMs: 1000, slots: 300 };
+const MINUTES: Series = { slotMs: 60_000, slots: 10 };
 const FORMAT = 1;
 export const BACKLOG_LEVEL = '=backlog ';
 
@@ -27,42 +41,43 @@ export const BACKLOG_LEVEL = '=backlog ';
 export class Statistics {
   private readonly connection: Connection;
   private readonly names: Names;
-  private readonly records: BatchedScript<number>;
-  private readonly rings: BatchedScript<[number, string[]]>;
-  private readonly sent = new Map<Tracked, Totals>();
+  private readonly addToSeries: BatchedScript<number>;
+  private readonly readSeries: BatchedScript<[number, string[]]>;
+  private readonly collected = new Map<Tracked, Totals>();
+  private unsent: Unsent = { byDefinition: new Map(), sums: [] };
 
   constructor(connection: Connection, names: Names) {
     this.connection = connection;
     this.names = names;
-    this.records = new BatchedScript(connection, 'addToSeries');
-    this.rings = new BatchedScript(connection, 'readSeries');
+    this.addToSeries = new BatchedScript(connection, 'addToSeries');
+    this.readSeries = new BatchedScript(connection, 'readSeries');
   }
 
-  /** Sends what has been counted since the last call. Counts that Redis does not take are dropped. */
+  /**
+   * Sends what has been counted since the last call. While Redis is away the counts are kept, so that the
+   * outage can be seen afterwards. Counts that were sent and got no answer are dropped, as they may have arrived.
+   */
   async flush(all: Iterable<Tracked>): Promise<void> {
-    const sum: Record<string, number> = {};
-    const steps: Promise<unknown>[] = [];
-    const used: string[] = [];
-    for (const counted of all) {
-      const totals = counted.counters.totals();
-      const before = this.sent.get(counted);
-      this.sent.set(counted, totals);
-      const changes = Object.entries(totals)
-        .map(([name, total]): [string, number] => [name, total - (before?.[name as keyof Totals] ?? 0)])
-        .filter(([, change]) => change > 0);
-      if (changes.length === 0) continue;
-      for (const [name, change] of changes) sum[name] = (sum[name] ?? 0) + change;
-      steps.push(
-        this.record(this.names.statistics(counted.definition.slug), MINUTES, Object.fromEntries(changes)),
-      );
-      used.push(describe(counted.definition));
-    }
-    if (used.length === 0) return;
-    const keep = MINUTES.slotMs * MINUTES.slots;
-    steps.push(
-      runScript(this.connection, 'announce', { keys: [this.names.knownKeys], args: [keep, ...used] }),
-    );
-    await Promise.all([...steps, this.record(this.names.statistics('all'), SECONDS, sum)]);
+    this.collect(all);
+    if (this.unsent.sums.length === 0) return;
+    // This waits for a first connection, and throws while there is none.
+    await this.connection.run(async () => {});
+    const { byDefinition, sums } = this.unsent;
+    this.unsent = { byDefinition: new Map(), sums: [] };
+    const { names } = this;
+    const used = Array.from(byDefinition.keys(), describe);
+    await Promise.all([
+      ...Array.from(byDefinition, ([{ slug }, counts]) =>
+        this.record(names.statistics(slug), MINUTES, counts),
+      ),
+      runScript(this.connection, 'announce', {
+        keys: [names.knownKeys],
+        args: [MINUTES.slotMs * MINUTES.slots, ...used],
+      }),
+      ...sums.map(({ at, counts }) =>
+        this.record(names.statistics('all'), SECONDS, counts, performance.now() - at),
+      ),
+    ]);
   }
 
   async recordBacklog(origin: string, waiting: number): Promise<void> {
@@ -88,19 +103,31 @@ export class Statistics {
     return (await this.read(this.names.statistics(slug), MINUTES)).slots;
   }
 
-  private record(
-    key: string,
-    { slotMs, slots }: typeof SECONDS,
-    counts: Record<string, number>,
-  ): Promise<unknown> {
-    return this.records.add({ keys: [key], args: [slotMs, slots, counts] });
+  private collect(all: Iterable<Tracked>): void {
+    const { byDefinition, sums } = this.unsent;
+    const sum: Counts = {};
+    for (const tracked of all) {
+      const totals = tracked.counters.totals();
+      const before = this.collected.get(tracked);
+      this.collected.set(tracked, totals);
+      const own = byDefinition.get(tracked.definition) ?? {};
+      for (const name of Object.keys(totals) as (keyof Totals)[]) {
+        const change = totals[name] - (before?.[name] ?? 0);
+        if (change <= 0) continue;
+        for (const counts of [own, sum]) counts[name] = (counts[name] ?? 0) + change;
+        byDefinition.set(tracked.definition, own);
+      }
+    }
+    if (Object.keys(sum).length > 0) sums.push({ at: performance.now(), counts: sum });
+    if (sums.length > SECONDS.slots) sums.shift();
   }
 
-  private async read(
-    key: string,
-    { slotMs, slots }: typeof SECONDS,
-  ): Promise<{ now: number; slots: Slot[] }> {
-    const [now, texts] = await this.rings.add({ keys: [key], args: [] });
+  private record(key: string, { slotMs, slots }: Series, counts: Counts, agoMs = 0): Promise<unknown> {
+    return this.addToSeries.add({ keys: [key], args: [slotMs, slots, counts, Math.floor(agoMs)] });
+  }
+
+  private async read(key: string, { slotMs, slots }: Series): Promise<{ now: number; slots: Slot[] }> {
+    const [now, texts] = await this.readSeries.add({ keys: [key], args: [] });
     const all = texts.map((text): Slot => JSON.parse(text));
     return { now, slots: all.filter(({ t }) => t > now - slotMs * slots).sort((a, b) => a.t - b.t) };
   }

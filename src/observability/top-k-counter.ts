@@ -4,6 +4,7 @@ export interface CountedKey {
   readonly name: string;
   readonly params: Params;
   count: number;
+  error?: string;
 }
 
 const CAPACITY = 4096;
@@ -24,6 +25,12 @@ export class TopKCounter {
     }
     if (this.keys.size >= CAPACITY) this.forgetRarerHalf();
     this.keys.set(name, { name, params, count });
+  }
+
+  /** Replaces the last error of a key that has been counted. */
+  noteError(name: string, error: string): void {
+    const known = this.keys.get(name);
+    if (known !== undefined) known.error = error;
   }
 
   /** Removes and returns the most frequent keys. The others stay, and get their turn as they add up. */

@@ -6,16 +6,21 @@ import type { TopKCounter } from './top-k-counter.js';
 
 /** `repeats` are loads whose work was wasted: discarded, lost or taken over. */
 export const RANKINGS = ['reads', 'misses', 'failures', 'repeats'] as const;
-export type Board = (typeof RANKINGS)[number];
+export type Ranking = (typeof RANKINGS)[number];
 
-/** Refresh-ahead may cover the 1,000 most read. The other boards are only looked at, and a key takes 200 bytes. */
-const CAPACITY: Record<Board, number> = { reads: 2048, misses: 512, failures: 512, repeats: 512 };
+/** Refresh-ahead may cover the 1,000 most read. The other rankings are only looked at, and a key takes 200 bytes. */
+const CAPACITY: Record<Ranking, number> = { reads: 2048, misses: 512, failures: 512, repeats: 512 };
 
-export interface Counted {
-  readonly name: string;
-  readonly count: number;
+export interface KeyDetails {
   /** As a job carries them. */
   readonly params: string;
+  /** Among the failures: the last one's code, a space, and its message. */
+  readonly error?: string | undefined;
+}
+
+export interface Counted extends KeyDetails {
+  readonly name: string;
+  readonly count: number;
 }
 
 export interface Ranked extends Counted {
@@ -28,7 +33,7 @@ export interface TopOptions {
   readonly maxIdleMs?: number;
 }
 
-/** Each pattern's top keys across the fleet, on the queues' Redis. lua/lib/board.lua describes the keys. */
+/** Each pattern's top keys across the fleet, on the queues' Redis. lua/lib/ranking.lua describes the keys. */
 export class TopKeys {
   private readonly connection: Connection;
   private readonly names: Names;
@@ -38,56 +43,73 @@ export class TopKeys {
     this.names = names;
   }
 
-  async add(slug: string, board: Board, keys: readonly Counted[]): Promise<void> {
+  async add(slug: string, ranking: Ranking, keys: readonly Counted[]): Promise<void> {
     if (keys.length === 0) return;
-    const args = keys.flatMap(({ name, count, params }) => [name, count, params]);
+    const args = keys.flatMap(({ name, count, params, error }) => [
+      name,
+      count,
+      error ? `${params} ${error}` : params,
+    ]);
     await runScript(this.connection, 'countTopKeys', {
-      keys: this.names.board(slug, board),
-      args: [CAPACITY[board], ...args],
+      keys: this.names.board(slug, ranking),
+      args: [CAPACITY[ranking], ...args],
     });
   }
 
-  /** Moves the top of each tally to the board of its name. */
+  /** Moves the most frequent keys of each counter to the ranking of its name. */
   addTop(
     { slug, naming }: Definition,
-    tallies: Partial<Record<Board, TopKCounter>>,
+    counters: Partial<Record<Ranking, TopKCounter>>,
     limit: number,
   ): Promise<unknown> {
     return Promise.all(
-      RANKINGS.map((board) => {
-        const top = tallies[board]?.takeTop(limit) ?? [];
+      RANKINGS.map((ranking) => {
+        const top = counters[ranking]?.takeTop(limit) ?? [];
         return this.add(
           slug,
-          board,
-          top.map(({ name, params, count }) => ({ name, count, params: naming.pack(params) })),
+          ranking,
+          top.map((key) => ({ ...key, params: naming.pack(key.params) })),
         );
       }),
     );
   }
 
-  /** The params of a key that is on any board. */
-  async paramsOf(slug: string, name: string): Promise<string | undefined> {
-    const details = await this.connection.run((client) =>
-      Promise.all(RANKINGS.map((board) => client.hget(this.names.board(slug, board)[1] as string, name))),
+  /** What the rankings know of a key; undefined if it is in none. */
+  async detailsOf(slug: string, name: string): Promise<KeyDetails | undefined> {
+    const texts = await this.connection.run((client) =>
+      Promise.all(RANKINGS.map((ranking) => client.hget(this.names.board(slug, ranking)[1] as string, name))),
     );
-    return details.find((detail) => detail !== null)?.split(' ')[1];
+    const found = texts
+      .filter((text) => text !== null)
+      .map((text) => parseDetails(text.replace(/^\d+ /, '')));
+    return found.find(({ error }) => error) ?? found[0];
+  }
+
+  async paramsOf(slug: string, name: string): Promise<string | undefined> {
+    return (await this.detailsOf(slug, name))?.params;
   }
 
   /** `count` halves every minute, and `perMinute` is the steady rate that would give it. */
   async top(
     slug: string,
-    board: Board,
+    ranking: Ranking,
     { limit, minPerMinute = 0, maxIdleMs = 1e15 }: TopOptions,
   ): Promise<Ranked[]> {
     const rows = await runScript<[string, string, string, string][]>(this.connection, 'readTopKeys', {
-      keys: this.names.board(slug, board),
+      keys: this.names.board(slug, ranking),
       args: [limit, minPerMinute, maxIdleMs],
     });
-    return rows.map(([name, perMinute, count, params]) => ({
+    return rows.map(([name, perMinute, count, details]) => ({
       name,
       perMinute: Number(perMinute),
       count: Number(count),
-      params,
+      ...parseDetails(details),
     }));
   }
+}
+
+/** Params are Base64, so the first space ends them. */
+function parseDetails(text: string): KeyDetails {
+  const space = text.indexOf(' ');
+  return space < 0 ? { params: text } : { params: text.slice(0, space), error: text.slice(space + 1) };
 }

@@ -82,7 +82,7 @@ test('sampling is unbiased, even for a loop whose length divides the stride', as
     for (let round = 0; round < 64_000; round++) for (const subject of loop) traffic.read(subject);
     traffic.recalibrate();
   }
-  const counts = traffic.tallies.reads.takeTop(9);
+  const counts = traffic.counters.reads.takeTop(9);
   await meter.close();
 
   expect(counts).toHaveLength(3);

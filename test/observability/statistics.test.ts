@@ -47,3 +47,21 @@ test('a reader that closes at once still reports, into keys that expire', async 
   expect(totals((await statistics.seconds()).slots, ['reads'])).toEqual([1]);
   expect(await rig.redis.pttl(names.statistics('all'))).toBeGreaterThan(0);
 });
+
+test('reads that fail in an outage are no hits, and are reported once Redis is back', async ({ rig }) => {
+  const proxy = await rig.proxy();
+  const reader = rig.reader({ redis: proxy.url });
+  await reader.set(key, { id: '1' }, 'a value');
+  proxy.cut();
+  await expect(reader.get(key, { id: '1' })).rejects.toMatchObject({ code: 'REDIS_UNAVAILABLE' });
+  await rig.events.next((event) => event.type === 'error' && event.during === 'reporting statistics');
+  const { statistics } = openStores(rig);
+  const { now: restoredAt } = await statistics.seconds();
+  proxy.restore();
+
+  await eventually(async () => {
+    const { slots } = await statistics.seconds();
+    expect(slots).toMatchObject([{ reads: 1, misses: 1, errors: 1 }]);
+    expect(slots[0]?.t).toBeLessThanOrEqual(restoredAt);
+  });
+});

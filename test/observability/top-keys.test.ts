@@ -14,7 +14,7 @@ async function addMany(boards: TopKeys, prefix: string, keys: number, count: num
   }
 }
 
-test('a key that turns hot gets onto a full board, though no one flush outweighs its last key', async ({
+test('a key that turns hot gets onto a full ranking, though no one flush outweighs its last key', async ({
   rig,
 }) => {
   const { boards } = openStores(rig);

@@ -1,4 +1,4 @@
-import { type Board, RANKINGS } from '../../observability/top-keys.js';
+import { RANKINGS, type Ranking } from '../../observability/top-keys.js';
 import { type Expiries, upcomingExpiries } from '../expiries.js';
 import type { Operator } from '../operator.js';
 import { fleetStatus, recentSeconds, type Second, type Status } from '../status.js';
@@ -10,21 +10,23 @@ export interface Overview extends Status {
   readonly readOnly: boolean;
   readonly seconds: Second[];
   readonly expiries: Expiries;
-  readonly top: Record<Board, TopKey[]>;
+  readonly top: Record<Ranking, TopKey[]>;
 }
 
-const KEYS_PER_BOARD = 8;
+const KEYS_PER_RANKING = 8;
 
 /** However many pages are open, Redis is asked twice a second and scanned every five seconds. */
 export function overviews(operator: Operator, readOnly: boolean): () => Promise<Overview> {
   const scan = shared(5000, () => upcomingExpiries(operator));
   return shared(500, async () => {
-    const [status, seconds, expiries, boards] = await Promise.all([
+    const [status, seconds, expiries, rankings] = await Promise.all([
       fleetStatus(operator),
       recentSeconds(operator),
       scan(),
-      Promise.all(RANKINGS.map(async (board) => [board, await topKeys(operator, board, KEYS_PER_BOARD)])),
+      Promise.all(
+        RANKINGS.map(async (ranking) => [ranking, await topKeys(operator, ranking, KEYS_PER_RANKING)]),
+      ),
     ]);
-    return { ...status, readOnly, seconds, expiries, top: Object.fromEntries(boards) };
+    return { ...status, readOnly, seconds, expiries, top: Object.fromEntries(rankings) };
   });
 }

@@ -1,11 +1,11 @@
-import type { Board } from '../../observability/top-keys.js';
+import type { Ranking } from '../../observability/top-keys.js';
 import type { Overview } from '../http/overview.js';
 import type { TopKey } from '../top.js';
 import { byId, element, panel, type Tone } from './dom.js';
 import { figure, span } from './format.js';
 import { request } from './request.js';
 
-const BOARDS: readonly (readonly [board: Board, title: string, counts: string, empty: string])[] = [
+const BOARDS: readonly (readonly [ranking: Ranking, title: string, counts: string, empty: string])[] = [
   ['reads', 'Hot keys', 'Reads', 'No key is being read.'],
   ['misses', 'Most missed', 'Misses', 'No read has missed lately.'],
   ['failures', 'Failing', 'Failures', 'No load has failed lately.'],
@@ -15,19 +15,19 @@ const BOARDS: readonly (readonly [board: Board, title: string, counts: string, e
 const NOTICE_MS = 6000;
 let noticeTimer: number | undefined;
 
-const views = BOARDS.map(([board, title, counts, empty]) => {
+const views = BOARDS.map(([ranking, title, counts, empty]) => {
   const body = element('div', '');
   byId('boards').append(panel(title, element('p', 'detail', 'counts halve each minute'), body));
-  return { board, counts, empty, body };
+  return { ranking, counts, empty, body };
 });
 
 export function showBoards({ top, readOnly }: Overview): void {
-  for (const { board, counts, empty, body } of views) {
+  for (const { ranking, counts, empty, body } of views) {
     // Rows that moved under the pointer would send a click to another key.
     if (body.querySelector('.actions:hover, :focus-visible')) continue;
-    const rows = top[board].flatMap((key) => [
+    const rows = top[ranking].flatMap((key) => [
       row(key, readOnly),
-      ...(board === 'failures' ? errorRow(key) : []),
+      ...(ranking === 'failures' ? errorRow(key) : []),
     ]);
     const head = element(
       'tr',

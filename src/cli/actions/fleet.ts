@@ -2,7 +2,7 @@ import { examine } from '../../admin/doctor.js';
 import { upcomingExpiries } from '../../admin/expiries.js';
 import { fleetStatus } from '../../admin/status.js';
 import { topKeys } from '../../admin/top.js';
-import type { Board } from '../../observability/top-keys.js';
+import type { Ranking } from '../../observability/top-keys.js';
 import { withFleet } from '../operate.js';
 import type { OperatorFlags } from '../options.js';
 import { findingLines } from '../views/findings.js';
@@ -10,7 +10,7 @@ import { statusLines } from '../views/status.js';
 import { topLines } from '../views/top.js';
 
 export interface TopFlags extends OperatorFlags {
-  by: Board;
+  by: Ranking;
   limit: number;
 }
 

@@ -1,16 +1,20 @@
 import type { TopKey } from '../../admin/top.js';
-import type { Board } from '../../observability/top-keys.js';
+import type { Ranking } from '../../observability/top-keys.js';
 import { type Column, count, duration, NONE, relative, table, versioned } from './format.js';
 
 function stateText({ status, lease }: TopKey): string {
   return lease ? `${status}, ${lease.leftMs < 0 ? 'lease lapsed' : 'loading'}` : status;
 }
 
-export function topLines(keys: readonly TopKey[], board: Board): string[] {
-  if (keys.length === 0) return [`No ${board} lately.`];
+export function topLines(keys: readonly TopKey[], ranking: Ranking): string[] {
+  if (keys.length === 0) return [`No ${ranking} lately.`];
   const columns: Column<TopKey>[] = [
     { head: 'KEY', cell: (top) => versioned(top.key, top) },
-    { head: board.toUpperCase(), align: 'right', cell: (top) => (top.count < 0.5 ? '<1' : count(top.count)) },
+    {
+      head: ranking.toUpperCase(),
+      align: 'right',
+      cell: (top) => (top.count < 0.5 ? '<1' : count(top.count)),
+    },
     { head: 'STATE', cell: stateText },
     { head: 'EXPIRES', align: 'right', cell: ({ entry }) => (entry ? relative(entry.freshForMs) : NONE) },
     { head: 'LOAD', align: 'right', cell: ({ entry }) => (entry ? duration(entry.loadMs) : NONE) },

@@ -95,6 +95,8 @@ export class Read implements EntryRequest, Waiting {
   }
 
   fail(error: ForewarmError): void {
+    // Or every hit ratio would count a read that Redis did not answer as a hit.
+    this.binding.counters.misses++;
     this.reject(error);
     this.call.arrived();
   }

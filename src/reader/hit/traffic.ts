@@ -11,13 +11,13 @@ const EXACT_UP_TO = 16_000;
 const SAMPLES_PER_FLUSH = 3000;
 /** A burst after a quiet second cannot wait for the next flush to thin its samples. */
 const SAMPLES_PER_DOUBLING = 1000;
-/** How many keys a flush sends per board: shared among the patterns, but never fewer than the least. */
+/** How many keys a flush sends per ranking: shared among the patterns, but never fewer than the least. */
 const KEYS_PER_FLUSH = { shared: 256, least: 16 };
 
 /** Counts one key definition's reads and misses, by key. */
 export class Traffic {
   readonly definition: Definition;
-  readonly tallies: Record<'reads' | 'misses', TopKCounter> = {
+  readonly counters: Record<'reads' | 'misses', TopKCounter> = {
     reads: new TopKCounter(),
     misses: new TopKCounter(),
   };
@@ -38,7 +38,7 @@ export class Traffic {
   }
 
   missed({ name, params }: { readonly name: string; readonly params: Params }): void {
-    this.tallies.misses.add(name, params, 1);
+    this.counters.misses.add(name, params, 1);
     this.meter.watch(this);
   }
 
@@ -52,7 +52,7 @@ export class Traffic {
 
   private sample(name: string, params: Params): number {
     const weight = this.stride;
-    this.tallies.reads.add(name, params, weight);
+    this.counters.reads.add(name, params, weight);
     this.estimate += weight;
     if (this.samples === 0) this.meter.watch(this);
     if (++this.samples >= EXACT_UP_TO && this.samples % SAMPLES_PER_DOUBLING === 0) this.stride *= 2;
@@ -62,17 +62,17 @@ export class Traffic {
   }
 }
 
-/** Sends a reader's counts to the fleet's boards and statistics, in the background. */
+/** Sends a reader's counts to the fleet's top keys and statistics, in the background. */
 export class TrafficMeter {
   private readonly active = new Set<Traffic>();
-  private readonly boards: TopKeys;
+  private readonly topKeys: TopKeys;
   private readonly statistics: Statistics;
   private readonly reporter: Reporter;
   private readonly timer: NodeJS.Timeout;
 
-  constructor(boards: TopKeys, statistics: Statistics, reporter: Reporter) {
+  constructor(topKeys: TopKeys, statistics: Statistics, reporter: Reporter) {
     this.statistics = statistics;
-    this.boards = boards;
+    this.topKeys = topKeys;
     this.reporter = reporter;
     this.timer = setInterval(() => void this.flush(), FLUSH_MS).unref();
   }
@@ -97,9 +97,9 @@ export class TrafficMeter {
   }
 
   private async send(traffic: Traffic, limit: number): Promise<unknown> {
-    const { definition, tallies } = traffic;
+    const { definition, counters } = traffic;
     traffic.recalibrate();
-    if (tallies.reads.size === 0 && tallies.misses.size === 0) this.active.delete(traffic);
-    return this.boards.addTop(definition, tallies, limit);
+    if (counters.reads.size === 0 && counters.misses.size === 0) this.active.delete(traffic);
+    return this.topKeys.addTop(definition, counters, limit);
   }
 }
