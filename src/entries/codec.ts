@@ -11,7 +11,7 @@ import { survey, Unstorable } from './storable.js';
  *
  * The length STRUCTURED_CLONE marks a body in V8's format, for the rare values that do not suit MessagePack.
  */
-const STRUCTURED_CLONE = 0xffff;
+export const STRUCTURED_CLONE = 0xffff;
 const NO_TABLE = new Uint8Array();
 const FORMAT = { moreTypes: true, copyBuffers: true, mapsAsObjects: false } as const;
 
@@ -73,13 +73,15 @@ const readers = byShapes((bytes) => {
 export class Decoder {
   private last = readers.memo('');
 
-  decode(source: Buffer, offset: number): unknown {
+  /** The body is `source` from `offset` on. The last `spareTableBytes` of its table are not shapes. */
+  decode(source: Buffer, offset: number, spareTableBytes = 0): unknown {
     const length = ((source[offset] as number) << 8) | (source[offset + 1] as number);
     const start = offset + 2;
     // Copied first, because V8 makes the Buffers in a value views of its input.
     if (length === STRUCTURED_CLONE) return deserialize(Buffer.from(source.subarray(start)));
-    if (!holds(source, start, length, this.last.table)) {
-      this.last = readers.memo(source.toString('latin1', start, start + length));
+    const tableBytes = length - spareTableBytes;
+    if (!holds(source, start, tableBytes, this.last.table)) {
+      this.last = readers.memo(source.toString('latin1', start, start + tableBytes));
     }
     const { buffer, byteOffset } = source;
     const alone = buffer !== lastViewed && buffer.byteLength < 2 * source.length;

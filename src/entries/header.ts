@@ -1,5 +1,7 @@
+import { type Annex, isOnlyAnnex, readFingerprint, readInheritedTags, withAnnex } from './annex.js';
+
 /*
- * Entry format 1. All numbers are big-endian. lua/lib/entry.lua reads the same bytes.
+ * An entry. All numbers are big-endian. lua/lib/entry.lua reads the same bytes.
  *
  *   0      0xF1
  *   1      flags
@@ -8,7 +10,7 @@
  *   13-15  how long its load took, in milliseconds
  *   16-17  how long that load was queued, in milliseconds
  *   then   if TAGGED, four bytes: the epoch of the tag index that it joined
- *   then   the body (see codec.ts), unless it is absent
+ *   then   the body (see codec.ts), unless it is absent; and in format 2 an annex (see annex.ts)
  */
 const FORMAT = 0xf1;
 const HEADER_BYTES = 18;
@@ -34,7 +36,7 @@ export interface Header extends Timing {
   readonly bodyOffset: number;
 }
 
-interface Contents {
+interface Contents extends Annex {
   /** Undefined where the origin has no value. */
   readonly body: Buffer | undefined;
   readonly ttl: number;
@@ -43,10 +45,11 @@ interface Contents {
   readonly epoch: number;
 }
 
-export function writeEntry({ body, ttl, timing, epoch }: Contents): Buffer {
-  const flags = (body === undefined ? ABSENT : 0) | (epoch === 0 ? 0 : TAGGED);
-  const bodyOffset = bodyOffsetOf(flags);
-  const entry = Buffer.allocUnsafe(bodyOffset + (body?.length ?? 0));
+export function writeEntry(contents: Contents): Buffer {
+  const { body, ttl, timing, epoch } = contents;
+  const { flags: annexFlags, parts } = withAnnex(body, contents);
+  const flags = annexFlags | (body === undefined ? ABSENT : 0) | (epoch === 0 ? 0 : TAGGED);
+  const entry = Buffer.concat([Buffer.allocUnsafe(bodyOffsetOf(flags)), ...parts]);
   entry[0] = FORMAT;
   entry[1] = flags;
   entry.writeUIntBE(0, 2, 6);
@@ -54,7 +57,6 @@ export function writeEntry({ body, ttl, timing, epoch }: Contents): Buffer {
   entry.writeUIntBE(Math.min(Math.round(timing.loadMs), 0xffffff), 13, 3);
   entry.writeUInt16BE(Math.min(Math.round(timing.queueMs), 0xffff), 16);
   if (epoch !== 0) entry.writeUInt32BE(epoch, HEADER_BYTES);
-  body?.copy(entry, bodyOffset);
   return entry;
 }
 
@@ -73,7 +75,7 @@ export function readHeader(raw: Buffer): Header | undefined {
   const flags = raw[1] as number;
   const absent = (flags & ABSENT) !== 0;
   const bodyOffset = bodyOffsetOf(flags);
-  if (absent ? raw.length !== bodyOffset : raw.length <= bodyOffset) return undefined;
+  if (absent ? !isOnlyAnnex(raw, bodyOffset) : raw.length <= bodyOffset) return undefined;
   return {
     absent,
     due: (flags & DUE) !== 0,
@@ -105,4 +107,14 @@ function uint24(raw: Buffer, at: number): number {
 /** The epoch of the tag index that a readable entry joined; 0 if it has no tags. */
 export function epochOf(raw: Buffer): number {
   return (raw[1] as number) & TAGGED ? raw.readUInt32BE(HEADER_BYTES) : 0;
+}
+
+/** The `values.fingerprint` of a readable entry's writer; '' if it is absent, of format 1 or had no schema. */
+export function writerFingerprintOf(raw: Buffer): string {
+  return readFingerprint(raw, bodyOffsetOf(raw[1] as number)).toString('base64url');
+}
+
+/** The tags that a readable entry inherited from its inputs. Throws if they are corrupt. */
+export function inheritedTagsOf(raw: Buffer): string[] {
+  return readInheritedTags(raw, bodyOffsetOf(raw[1] as number));
 }

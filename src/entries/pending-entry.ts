@@ -9,6 +9,8 @@ export interface Prepared {
   /** Undefined where the origin has no value. */
   readonly body: Buffer | undefined;
   readonly tags: readonly string[];
+  /** The tags of the values that it was made from. They are stored with it, for values made from it in turn. */
+  readonly inheritedTags?: readonly string[] | undefined;
   /** A TTL that the handler has chosen, if that is shorter than the key's. */
   readonly maxTtl?: number | undefined;
 }
@@ -30,13 +32,14 @@ export interface PendingEntry {
 }
 
 export function pendingEntry(
-  { policy }: Definition,
-  { body, maxTtl }: Prepared,
+  { policy, values }: Definition,
+  { body, maxTtl, inheritedTags = [] }: Prepared,
   timing: Timing,
   epoch: number,
 ): PendingEntry {
   const longest = Math.min(body === undefined ? policy.absentTtl : policy.ttl, maxTtl ?? Infinity);
   const ttl = jittered(longest, policy, Math.random());
   const keepMs = longest === 0 ? 0 : ttl + (body === undefined ? 0 : grace(policy));
-  return { entry: writeEntry({ body, ttl, timing, epoch }), keepMs };
+  const fingerprint = values.fingerprintBytes;
+  return { entry: writeEntry({ body, ttl, timing, epoch, fingerprint, inheritedTags }), keepMs };
 }

@@ -1,5 +1,8 @@
 import { ForewarmError, messageOf } from '../errors.js';
 import { parseWith, type Schema } from '../keys/schema.js';
+import { schemaFingerprint } from '../keys/schemas/fingerprint.js';
+import { treeOf } from '../keys/schemas/tree.js';
+import { annexBytes, annexIsInTable } from './annex.js';
 import { Decoder, encode } from './codec.js';
 import { Unstorable } from './storable.js';
 
@@ -17,6 +20,7 @@ export class Values {
   private readonly subject: string;
   private readonly schema: Schema | undefined;
   private readonly codec: Codec<unknown> | undefined;
+  private knownFingerprint: Buffer | undefined;
 
   constructor(pattern: string, schema: Schema | undefined, codec: Codec<unknown> | undefined) {
     this.subject = `Invalid value for ${pattern}`;
@@ -26,6 +30,17 @@ export class Values {
 
   get hasCodec(): boolean {
     return this.codec !== undefined;
+  }
+
+  /** Equal for equal value schemas, in every process; '' without a schema. */
+  get fingerprint(): string {
+    return this.fingerprintBytes.toString('base64url');
+  }
+
+  /** Found on first use, since a recursive schema may name one that is defined after the key. */
+  get fingerprintBytes(): Buffer {
+    this.knownFingerprint ??= this.schema ? schemaFingerprint(treeOf(this.schema)) : Buffer.alloc(0);
+    return this.knownFingerprint;
   }
 
   /** Undefined where there is no value. */
@@ -45,8 +60,16 @@ export class Values {
     }
   }
 
-  decode(source: Buffer, offset: number): unknown {
-    const stored = this.decoder.decode(source, offset);
+  /** The value of an entry; or, at offset 0, of a body that `encode` gave. */
+  decode(source: Buffer, bodyOffset: number): unknown {
+    const stored = this.stored(source, bodyOffset);
     return this.codec ? this.codec.decode(stored) : stored;
+  }
+
+  private stored(source: Buffer, bodyOffset: number): unknown {
+    const annex = bodyOffset === 0 ? 0 : annexBytes(source, bodyOffset);
+    return annex === 0 || annexIsInTable(source)
+      ? this.decoder.decode(source, bodyOffset, annex)
+      : this.decoder.decode(source.subarray(0, -annex), bodyOffset);
   }
 }

@@ -39,6 +39,12 @@ export function paramEncoder(
   };
 }
 
+/** Each text that a param has in some process: a string that looks like another type may be quoted or not. */
+export function spellingsOf(value: unknown, spelled: string): string[] {
+  if (typeof value !== 'string' || !LOOKALIKE.test(value)) return [spelled];
+  return [spelled, spelled.startsWith(QUOTE) ? spelled.slice(1) : QUOTE + spelled];
+}
+
 function percentEncode(character: string): string {
   const code = character.charCodeAt(0).toString(16).toUpperCase();
   return code.length > 2 ? `%u${code}` : `%${code.padStart(2, '0')}`;

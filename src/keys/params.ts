@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { Decoder, encode } from '../entries/codec.js';
 import { survey, Unstorable } from '../entries/storable.js';
 import { ForewarmError } from '../errors.js';
-import { canonical, paramEncoder } from './param-encoding.js';
+import { canonical, paramEncoder, spellingsOf } from './param-encoding.js';
 import type { Pattern } from './pattern.js';
 import { compiled, parseWith, type Schema, shapeOf, yieldsOnlyStrings } from './schema.js';
 
@@ -12,6 +12,8 @@ const MAX_KEY_BYTES = 4096;
 const MAX_PARAMS_BYTES = 64 * 1024;
 const PARAMS_LIMIT = '64 KB';
 const HASH_LENGTH = 22;
+/** Every spelling of a key with five params that look like numbers. */
+const MAX_SPELLINGS = 32;
 
 interface Part {
   readonly field: string;
@@ -24,16 +26,19 @@ interface Part {
 export class Naming {
   /** Whether the pattern names every param that there can be. */
   readonly namesAll: boolean;
+  /** As the key was given it. */
+  readonly schema: Schema | undefined;
   private readonly head: string;
   private readonly parts: readonly Part[];
-  private readonly schema: Schema | undefined;
+  private readonly compiled: Schema | undefined;
   private readonly subject: string;
 
   constructor(pattern: Pattern, schema: Schema | undefined) {
     const shape = schema && shapeOf(schema);
     this.namesAll = !schema || (!!shape && Object.keys(shape).length === pattern.placeholders.length);
     this.head = pattern.head;
-    this.schema = schema && compiled(schema);
+    this.schema = schema;
+    this.compiled = schema && compiled(schema);
     this.subject = `Invalid params for ${pattern.text}`;
     this.parts = pattern.placeholders.map(({ field, tail }) => {
       if (shape !== undefined && !Object.hasOwn(shape, field)) {
@@ -48,7 +53,7 @@ export class Naming {
   }
 
   parse(input: unknown = {}): Params {
-    const params = this.schema ? parseWith(this.schema, input, 'INVALID_PARAMS', this.subject) : input;
+    const params = this.compiled ? parseWith(this.compiled, input, 'INVALID_PARAMS', this.subject) : input;
     if (typeof params !== 'object' || params === null || Array.isArray(params)) {
       throw this.refuse('params must be an object');
     }
@@ -72,6 +77,30 @@ export class Naming {
       throw this.refuse(`the key is past the limit of 4 KB (${MAX_KEY_BYTES} bytes)`);
     }
     return name;
+  }
+
+  /** Whether `name` is the key of these parsed params, as any process or release spells it. Never throws. */
+  spells(name: string, params: Params): boolean {
+    try {
+      const own = this.name(params);
+      return name === own || this.otherNames(own, params).includes(name);
+    } catch {
+      return false;
+    }
+  }
+
+  /**
+   * The names that a process with another params schema may have for the key `name`, which a write must
+   * invalidate as well. There are none unless a string param looks like another type, as '42' does.
+   */
+  otherNames(name: string, params: Params): string[] {
+    let names = [this.head];
+    for (const { field, tail, spell } of this.parts) {
+      const spellings = spellingsOf(params[field], spell(params[field]) as string);
+      names = spellings.flatMap((text) => names.map((start) => start + text + tail)).slice(0, MAX_SPELLINGS);
+    }
+    const hashed = name.slice(names[0]?.length);
+    return names.slice(1).map((other) => other + hashed);
   }
 
   holdsOnlyStrings(field: string): boolean {

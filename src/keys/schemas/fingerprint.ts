@@ -1,0 +1,97 @@
+import { hash } from 'node:crypto';
+import { canonical } from '../param-encoding.js';
+import { CHILD_SETTINGS, type Check, endsInTransform, type Node, unwrapped, valuesOf } from './tree.js';
+
+/*
+ * A fingerprint is a hash of a schema's structure, then a short hash for each of its transforms. It covers
+ * no function's text and none of zod's own patterns, which differ between bundlers and releases.
+ */
+const STRUCTURE_BYTES = 4;
+const TRANSFORM_BYTES = 2;
+/** As many as fit in an entry, which gives a fingerprint's length one byte. */
+const MAX_TRANSFORMS = 125;
+/** A recursive schema is unfolded this deep. One that makes new schemas as it unfolds meets the second limit. */
+const MAX_DEPTH = 40;
+const MAX_VISITS = 20_000;
+
+const CHECK_SETTINGS = [
+  ...['check', 'format', 'value', 'inclusive', 'minimum', 'maximum'],
+  ...['length', 'size', 'includes', 'prefix', 'suffix'],
+];
+
+export function schemaFingerprint(root: Node): Buffer {
+  const transforms = new Set<string>();
+  const structure = new Hasher(true, (node, field) => transforms.add(transformId(node, field))).hash(root);
+  const ids = [...transforms].sort().slice(0, MAX_TRANSFORMS);
+  return Buffer.from(structure.slice(0, 2 * STRUCTURE_BYTES) + ids.join(''), 'hex');
+}
+
+/** Whether the schema with this fingerprint has the same transform, at a field of the same name. */
+export function hasTransform(fingerprint: Buffer, node: Node, field: string): boolean {
+  const ids: string[] = fingerprint.toString('hex', STRUCTURE_BYTES).match(/.{4}/g) ?? [];
+  return ids.length === MAX_TRANSFORMS || ids.includes(transformId(node, field));
+}
+
+const transformInputs = new WeakMap<Node, string>();
+
+/** A transform is known by its field and by the types that it must be given. */
+function transformId(node: Node, field: string): string {
+  const input = transformInputs.get(node) ?? new Hasher(false).hash(node);
+  transformInputs.set(node, input);
+  return hash('sha256', `${field}:${input}`).slice(0, 2 * TRANSFORM_BYTES);
+}
+
+class Hasher {
+  /** By schema, then by depth and field. */
+  private readonly known = new Map<Node, Map<string, string>>();
+  private visits = 0;
+  /** Otherwise it leaves out checks, the values of enums and optional fields. */
+  private readonly exact: boolean;
+  private readonly onTransform: ((node: Node, field: string) => void) | undefined;
+
+  constructor(exact: boolean, onTransform?: (node: Node, field: string) => void) {
+    this.exact = exact;
+    this.onTransform = onTransform;
+  }
+
+  hash(wrapped: Node, field = '', depth = 0): string {
+    if (depth > MAX_DEPTH || this.visits > MAX_VISITS) return '';
+    const node = unwrapped(wrapped);
+    const known = this.known.get(node) ?? new Map<string, string>();
+    const place = `${depth}:${field}`;
+    const result = known.get(place) ?? hash('sha256', this.describe(node, field, depth + 1));
+    this.known.set(node, known.set(place, result));
+    return result;
+  }
+
+  private describe(node: Node, field: string, depth: number): string {
+    this.visits++;
+    const { def, innerType } = node._zod;
+    // The function at the end of a pipe is part of that pipe's transform.
+    const isTransform = endsInTransform(def);
+    if (isTransform) this.onTransform?.(node, field);
+    const parts: Record<string, unknown> = { type: def.type, isTransform };
+    for (const setting of CHILD_SETTINGS) {
+      const children = def.type === 'lazy' && setting === 'innerType' ? innerType : def[setting];
+      if (!children || (isTransform && setting === 'out')) continue;
+      parts[setting] = ([children].flat() as Node[]).map((child) => this.hash(child, field, depth));
+    }
+    parts.shape = Object.entries(def.shape ?? {})
+      .filter(([, child]) => this.exact || unwrapped(child)._zod.def.type !== 'optional')
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .map(([name, child]) => [name, this.hash(child, name, depth)]);
+    if (this.exact) {
+      parts.values = new Set(valuesOf(def));
+      parts.template = (def.parts as unknown[] | undefined)?.map((part) =>
+        Object(part) === part ? this.hash(part as Node, field, depth) : part,
+      );
+      // A format such as `z.email()` is its own first check.
+      parts.checks = [...(def.check ? [node] : []), ...(def.checks ?? [])].map(describeCheck);
+    }
+    return canonical(parts);
+  }
+}
+
+function describeCheck({ _zod: { def } }: Check): unknown[] {
+  return [...CHECK_SETTINGS.map((setting) => def[setting]), def.format === 'regex' && String(def.pattern)];
+}
