@@ -1,15 +1,17 @@
 import { availableParallelism, cpus } from 'node:os';
-import { Argument, Command, InvalidArgumentError } from 'commander';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { backlog } from './backlog/backlog.js';
 import { cold } from './cold/cold.js';
 import { cost } from './cost/cost.js';
 import { films } from './films/films.js';
 import { fleet } from './fleet/fleet.js';
+import { CLIENTS } from './harness/contender.js';
 import { withPrivateRedis } from './harness/private-redis.js';
 import type { BenchOptions } from './harness/rounds.js';
 import { hot } from './hot/hot.js';
 import { local } from './local/local.js';
 import { metrics } from './metrics/metrics.js';
+import { OVERLOAD_DEFAULTS, overload } from './overload/overload.js';
 import { peers } from './peers/peers.js';
 import { refresh, scaling } from './refresh/refresh.js';
 import { rolling } from './rolling/rolling.js';
@@ -25,6 +27,7 @@ const BENCHMARKS = {
   films,
   peers,
   trace,
+  overload,
   theory,
   local,
   tags,
@@ -49,12 +52,35 @@ await new Command('npm run bench --')
   .addArgument(new Argument('<benchmark>').choices(Object.keys(BENCHMARKS)))
   .option(
     '--rounds <count>',
-    'how often each contender is measured (default: 3, and 1 for trace)',
+    'how often each contender is measured (default: 3; trace: 1; overload runs once)',
     parseCount,
   )
   .option('--trace <file>', 'for trace and hot: product ids to replay, one a line, as text or .gz')
-  .option('--reads <count>', 'for trace: how many of its reads to replay', parseCount, TRACE_DEFAULTS.reads)
-  .option('--ttl <seconds>', 'for films: the TTL', parseCount)
+  .option(
+    '--reads <count>',
+    'for trace: how many reads to measure, at its end; those before are the warm-up',
+    parseCount,
+    TRACE_DEFAULTS.reads,
+  )
+  .option('--only <names...>', 'for trace and overload: the contenders to run, by parts of their names')
+  .addOption(
+    new Option('--client <kind>', `for trace: the peers' Redis client`)
+      .choices(CLIENTS)
+      .default(TRACE_DEFAULTS.client),
+  )
+  .option('--delay <ms>', 'for trace: time added to each round trip to Redis', parseCount)
+  .option(
+    '--origin <ms>',
+    `for trace: how long an origin call takes (default: ${TRACE_DEFAULTS.origin})`,
+    parseCount,
+  )
+  .option('--deadline <ms>', 'for overload: how long a read may take', parseCount, OVERLOAD_DEFAULTS.deadline)
+  .option(
+    '--loads <percents...>',
+    `for overload: the offered loads, in percent of the origin's capacity (default: ${OVERLOAD_DEFAULTS.loads.join(' ')})`,
+    (text, earlier: number[] = []) => [...earlier, parseCount(text)],
+  )
+  .option('--ttl <seconds>', 'for films and trace: the TTL', parseCount)
   .option('--expiries <count>', 'for films: how many TTLs each contender runs for', parseCount)
   .option('--users <count>', 'for films: concurrent users', parseCount)
   .option(

@@ -19,7 +19,15 @@ async function openStore(settings: Settings) {
   return store;
 }
 
-/** One Keyv store. Plain JSON replaces Keyv's serialiser, which runs a reviver on every field. */
+/** It keeps the values themselves and serialises nothing. */
+function memoryStore(): Keyv {
+  const keyv = new Keyv({ useKeyPrefix: false });
+  keyv.serialize = undefined;
+  keyv.deserialize = undefined;
+  return keyv;
+}
+
+/** Plain JSON replaces Keyv's serialiser, which runs a reviver on every field. */
 export default {
   async openReader(settings, load) {
     const keyv = new Keyv(await openStore(settings), {
@@ -29,7 +37,8 @@ export default {
     });
     // As @keyv/redis's own `createKeyv` does.
     keyv.namespace = undefined;
-    const cache = createCache({ stores: [keyv], ttl: settings.ttlMs, refreshThreshold: settings.refreshMs });
+    const stores = settings.memoryTier ? [memoryStore(), keyv] : [keyv];
+    const cache = createCache({ stores, ttl: settings.ttlMs, refreshThreshold: settings.refreshMs });
     const stem = keyStem(settings);
     return { get: (id) => cache.wrap(`${stem}:${id}`, () => load(id)), close: () => cache.disconnect() };
   },

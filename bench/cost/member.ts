@@ -19,7 +19,7 @@ let loads = 0;
 const costMember = {
   open({ redisUrl, prefix, ttlMs }: Settings, size: Size): void {
     reader = createReader({ redis: redisUrl, prefix });
-    key = productKey(ttlMs);
+    key = productKey({ ttlMs });
     shape = SHAPES[size];
   },
   async work(module: string, settings: Settings, size: Size): Promise<void> {

@@ -1,5 +1,5 @@
-import { init } from 'echarts';
 import { max } from 'simple-statistics';
+import { COLOURS, INK, RULE, renderChart } from '../harness/report/chart.js';
 import type { Results, Second } from './results.js';
 
 const WIDTH = 900;
@@ -7,11 +7,6 @@ const HEIGHT = 500;
 const LEFT = 56;
 const GAP = 20;
 const PANEL_HEIGHT = 150;
-
-// Middle tones on no background, so that the plot reads on light pages and on dark ones.
-const INK = '#7a828c';
-const RULE = { lineStyle: { color: INK, opacity: 0.25 } };
-const COLOURS = ['#dd5f2b', '#a371f7', '#1a9e8f'];
 
 interface Row {
   title: string;
@@ -53,10 +48,7 @@ export function plot({ setup, contenders }: Results): string {
     return contenders.map(({ series }, column) => ({ row, column, series, scale }));
   });
 
-  const chart = init(null, null, { renderer: 'svg', ssr: true, width: WIDTH, height: HEIGHT });
-  chart.setOption({
-    animation: false,
-    textStyle: { fontFamily: 'sans-serif' },
+  return renderChart(WIDTH, HEIGHT, {
     title: [
       ...contenders.map(({ name }, column) =>
         heading(name, columnLeft(column), 8, COLOURS[column] ?? INK, 17),
@@ -103,7 +95,4 @@ export function plot({ setup, contenders }: Results): string {
       })),
     ),
   });
-  const svg = chart.renderToSVGString();
-  chart.dispose();
-  return svg;
 }

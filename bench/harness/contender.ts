@@ -1,5 +1,10 @@
+export const CLIENTS = ['pipelined', 'unpipelined', 'node-redis'] as const;
+
+/** For the libraries whose memory tiers count keys. */
+export const MEMORY_TIER_KEYS = 1_000_000;
+
 /** ioredis or its fork, with or without auto-pipelining; or node-redis, which always pipelines. */
-export type Client = 'pipelined' | 'unpipelined' | 'node-redis';
+export type Client = (typeof CLIENTS)[number];
 
 export interface Settings {
   redisUrl: string;
@@ -10,6 +15,10 @@ export interface Settings {
   client?: Client | undefined;
   /** The end of the TTL, in which a read makes a library refresh in the background. The default is none. */
   refreshMs?: number | undefined;
+  /** Keeps values in the reader's memory too, for a contender that can. There is room for every key. */
+  memoryTier?: boolean | undefined;
+  /** For a contender that can be told: how many calls the origin takes at once, and how long a read may wait. */
+  limits?: { concurrency: number; deadlineMs: number } | undefined;
 }
 
 /** Calls the origin. `undefined`: it has no such id. */

@@ -1,11 +1,14 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { inspect, isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
 import type { Cache, PlainCache, Reading } from './contender.js';
 import { epochMs } from './meters/clock.js';
 
-/** Reads arrive on a clock, however slow the answers are, or else each answer makes room for the next. */
-export type Pace = { perSecond: number } | { inFlight: number; pauseMs?: number };
+/**
+ * Reads arrive on a clock, however slow the answers are, or else each answer makes room for the next.
+ * With `oneATurn`, even reads that are behind the clock begin in separate turns of the event loop, as requests do.
+ */
+export type Pace = { perSecond: number; oneATurn?: boolean } | { inFlight: number; pauseMs?: number };
 
 export interface Plan {
   ids: number[];
@@ -14,6 +17,8 @@ export interface Plan {
   expected: Map<number, string>;
   /** Reads through `get`, so that no read is marked as having waited. */
   valuesOnly?: boolean;
+  /** A read that is not answered within this time has failed. */
+  deadlineMs?: number;
 }
 
 export interface Read {
@@ -25,6 +30,8 @@ export interface Read {
   waited: boolean;
   /** Set if the read failed or gave a wrong value. */
   fault?: string;
+  /** The fault is that it gave no answer. */
+  failed?: boolean;
 }
 
 /** Makes the plan's reads, handing each to `record` as it ends. */
@@ -33,10 +40,12 @@ export async function drive(
   plan: Plan,
   record: (read: Read) => void,
 ): Promise<void> {
-  const { ids, pace, expected, valuesOnly } = plan;
+  const { ids, pace, expected, valuesOnly, deadlineMs } = plan;
   const ask = valuesOnly ? async (id: number) => ({ value: await cache.get(id), waited: false }) : cache.read;
   if (!ask) throw new Error('This contender cannot tell whether a read waited: give it a valuesOnly plan');
-  const read = async (id: number): Promise<void> => record(await checkedRead(ask, id, expected.get(id)));
+  const askInTime = deadlineMs === undefined ? ask : (id: number) => within(deadlineMs, ask(id));
+  const read = async (id: number): Promise<void> =>
+    record(await checkedRead(askInTime, id, expected.get(id)));
 
   if ('inFlight' in pace) {
     const readAndPause = async (id: number): Promise<void> => {
@@ -52,9 +61,17 @@ export async function drive(
   for (const [index, id] of ids.entries()) {
     const earlyMs = start + (index * 1000) / pace.perSecond - performance.now();
     if (earlyMs > 0) await sleep(earlyMs);
+    else if (pace.oneATurn) await nextTurn();
     pending.push(read(id));
   }
   await Promise.all(pending);
+}
+
+function within(deadlineMs: number, reading: Promise<Reading>): Promise<Reading> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`No answer within ${deadlineMs} ms`)), deadlineMs);
+    reading.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }
 
 async function checkedRead(
@@ -71,7 +88,14 @@ async function checkedRead(
       read.fault = `id ${id} gave ${inspect(value)}, not ${expected}`;
     return read;
   } catch (error) {
-    return { id, startedAt, latencyMs: performance.now() - start, waited: true, fault: `id ${id}: ${error}` };
+    return {
+      id,
+      startedAt,
+      latencyMs: performance.now() - start,
+      waited: true,
+      failed: true,
+      fault: `id ${id}: ${error}`,
+    };
   }
 }
 

@@ -28,10 +28,16 @@ export interface Fleet {
   /** Drains a worker, ends its process and starts another. Gives how long the drain took, in ms. */
   restartWorker(index: number): Promise<number>;
   readsDone(): Promise<number>;
+  /** The CPU time so far, in µs: of the readers while they ran plans, and of the workers. */
+  cpuUs(): Promise<{ readers: number; workers: number }>;
   loadTimes(): Promise<Map<number, number>>;
 }
 
 const MEMBER = new URL('member.ts', import.meta.url);
+
+async function cpuUsOf(members: Child<Member>[]): Promise<number> {
+  return sum(await Promise.all(members.map(({ api }) => api.cpuUs())));
+}
 
 /** Starts a contender's reader and worker processes, and ends them after `use`. */
 export async function withFleet<T>(options: FleetOptions, use: (fleet: Fleet) => Promise<T>): Promise<T> {
@@ -69,6 +75,7 @@ export async function withFleet<T>(options: FleetOptions, use: (fleet: Fleet) =>
         return drainMs;
       },
       readsDone: async () => sum(await Promise.all(readers.map(({ api }) => api.readsDone()))),
+      cpuUs: async () => ({ readers: await cpuUsOf(readers), workers: await cpuUsOf(workers) }),
       async loadTimes() {
         const times = await Promise.all(members().map(({ api }) => api.loadTimes()));
         return new Map(times.flatMap((byId) => [...byId]));

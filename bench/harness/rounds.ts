@@ -7,6 +7,21 @@ export interface BenchOptions {
   trace?: string | undefined;
   reads?: number | undefined;
   rate?: number | undefined;
+  /** Names, or parts of names, of the contenders to run. */
+  only?: string[] | undefined;
+}
+
+/** The subjects whose names contain one of `only`, in any case. */
+export function choose<Subject extends { name: string }>(subjects: Subject[], only: string[]): Subject[] {
+  const matches = ({ name }: Subject, part: string): boolean =>
+    name.toLowerCase().includes(part.toLowerCase());
+  const unknown = only.find((part) => !subjects.some((subject) => matches(subject, part)));
+  if (unknown !== undefined) {
+    throw new Error(
+      `No contender is named like "${unknown}": ${subjects.map(({ name }) => name).join('; ')}`,
+    );
+  }
+  return subjects.filter((subject) => only.some((part) => matches(subject, part)));
 }
 
 /** One round's measurements, by label. */

@@ -73,7 +73,7 @@ async function topNames({ redisUrl, prefix, ttlMs }: Settings): Promise<string[]
   const redis = new Redis(redisUrl);
   const boards = new TopKeys({ run: (command) => command(redis) } as Connection, new Names(prefix));
   const top = await boards
-    .top(definitionOf(productKey(ttlMs)).slug, 'reads', { limit: TOP })
+    .top(definitionOf(productKey({ ttlMs })).slug, 'reads', { limit: TOP })
     .finally(() => redis.disconnect());
   return top.map(({ name }) => name);
 }

@@ -9,21 +9,21 @@ type Product = ReturnType<typeof productKey>;
 function forewarm(handlerOf: (key: Product, load: Load) => ReturnType<typeof defineHandler<Product>>): Drain {
   return {
     async enqueue({ redisUrl, prefix, ttlMs }, ids) {
-      const key = productKey(ttlMs);
+      const key = productKey({ ttlMs });
       await closing(createReader({ redis: redisUrl, prefix }), (reader) =>
         inSlices(ids, (slice) => Promise.all(slice.map((id) => reader.refresh(key, { id })))),
       );
     },
 
     async work({ redisUrl, prefix, ttlMs }, load) {
-      const handlers = [handlerOf(productKey(ttlMs), load)];
+      const handlers = [handlerOf(productKey({ ttlMs }), load)];
       const worker = createWorker({ redis: redisUrl, prefix, handlers, concurrency: CONCURRENCY });
       await worker.start();
       return { close: () => worker.stop() };
     },
 
     async stored({ redisUrl, prefix, ttlMs }, ids) {
-      const key = productKey(ttlMs);
+      const key = productKey({ ttlMs });
       const entries = await closing(createReader({ redis: redisUrl, prefix }), (reader) =>
         inSlices(ids, (slice) =>
           reader.getEntries(

@@ -15,7 +15,7 @@ const caller = {
   async warm({ redisUrl, prefix, ttlMs }: Settings, keys: number, heapSamples: number): Promise<number[]> {
     const reader = createReader({ redis: redisUrl, prefix });
     const heap: number[] = [];
-    const counts = await reader.warm(productKey(ttlMs), paramsUpTo(keys), {
+    const counts = await reader.warm(productKey({ ttlMs }), paramsUpTo(keys), {
       onProgress({ loaded }) {
         if (heap.length < heapSamples && loaded >= ((heap.length + 1) * keys) / (heapSamples + 1))
           heap.push(liveHeapBytes());

@@ -76,7 +76,7 @@ export async function warm({ redisUrl, rounds }: BenchOptions): Promise<void> {
 
 /** Reads keys of the same pattern that are not being warmed. */
 function missesDuring(warming: Promise<unknown>, { redisUrl, prefix, ttlMs }: Settings): Promise<number[]> {
-  const key = productKey(ttlMs);
+  const key = productKey({ ttlMs });
   let ended = false;
   void Promise.allSettled([warming]).then(() => (ended = true));
   return closing(createReader({ redis: redisUrl, prefix }), async (reader) => {

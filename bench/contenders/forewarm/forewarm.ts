@@ -7,7 +7,7 @@ import type { Variant } from './worker.js';
 export function forewarm(variant: Variant = {}): Contender {
   return {
     async openReader(settings) {
-      const product = productKey(settings.ttlMs, variant.tags);
+      const product = productKey(settings, variant.tags);
       const reader = createReader({ redis: settings.redisUrl, ...prefixOption(settings) });
       return {
         get: (id) => reader.get(product, { id }),

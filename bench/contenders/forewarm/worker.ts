@@ -11,6 +11,6 @@ export interface Variant {
 export function workerOptions(settings: Settings, load: Load, { tags, refreshAhead }: Variant = {}) {
   return {
     ...prefixOption(settings),
-    handlers: [defineHandler(productKey(settings.ttlMs, tags), { load: ({ id }) => load(id), refreshAhead })],
+    handlers: [defineHandler(productKey(settings, tags), { load: ({ id }) => load(id), refreshAhead })],
   };
 }

@@ -11,6 +11,7 @@ export interface Summary {
   /** This and the latencies leave out reads that began during the warm-up. */
   waited: number;
   p50Ms: number;
+  p99Ms: number;
   p999Ms: number;
 }
 
@@ -26,6 +27,7 @@ export function summarise({ startedAt, reads, calls }: Run, warmUpMs: number): S
     peakLoadsOfOneKey: max([0, ...calls.map((call) => call.runningForKey)]),
     waited: warmReads.filter((read) => read.waited).length,
     p50Ms: quantile(latencies, 0.5),
+    p99Ms: quantile(latencies, 0.99),
     p999Ms: quantile(latencies, 0.999),
   };
 }
