@@ -31,7 +31,7 @@ async function examineFleet(operator: Operator): Promise<Finding[]> {
   const perPattern = await Promise.all(
     patterns.map(async (report) => {
       const { pattern, version } = report;
-      const missed = await operator.boards.top(slugOf(pattern, version), 'misses', {
+      const missed = await operator.topKeys.top(slugOf(pattern, version), 'misses', {
         limit: MANY_MISSED_KEYS,
       });
       const verdicts = [...judgePattern(report, missed)];

@@ -18,11 +18,15 @@ export interface KeyQuery {
 const HASH = /#[\w-]{22}$/;
 
 /** Traces a key's text to a definition and params. Throws `INVALID_PARAMS`, saying why it cannot. */
-export async function findKey(operator: Operator, query: KeyQuery): Promise<KeyMatch> {
-  if (!HASH.test(query.key)) return parseKey(operator.definitions, query);
-  // A hash cannot be undone, but the boards know the params of every key that they list.
-  for (const definition of ranked(operator.definitions, query)) {
-    const packed = await operator.boards.paramsOf(definition.slug, query.key);
+export async function findKey(
+  operator: Operator,
+  query: KeyQuery,
+  definitions: readonly Definition[] = operator.definitions,
+): Promise<KeyMatch> {
+  if (!HASH.test(query.key)) return parseKey(definitions, query);
+  // A hash cannot be undone, but the rankings know the params of every key that they list.
+  for (const definition of ranked(definitions, query)) {
+    const packed = await operator.topKeys.paramsOf(definition.slug, query.key);
     const input = packed === undefined ? undefined : unpackParams(packed);
     if (input && definition.naming.name(definition.naming.parse(input)) === query.key) {
       return { definition, input, name: query.key };

@@ -19,7 +19,7 @@ export class Operator {
   readonly connections: Connections;
   readonly queues: Queues;
   readonly fleet: Fleet;
-  readonly boards: TopKeys;
+  readonly topKeys: TopKeys;
   readonly statistics: Statistics;
   readonly inspection: Inspection;
   private readonly options: ConnectionOptions;
@@ -33,7 +33,7 @@ export class Operator {
     const { names, cache, queue } = this.connections;
     this.queues = new Queues(queue, names);
     this.fleet = new Fleet(queue, names);
-    this.boards = new TopKeys(queue, names);
+    this.topKeys = new TopKeys(queue, names);
     this.statistics = new Statistics(queue, names);
     this.inspection = new Inspection(cache, names);
   }

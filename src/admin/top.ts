@@ -14,7 +14,7 @@ export interface TopKey extends KeyState {
 export async function topKeys(operator: Operator, ranking: Ranking, limit: number): Promise<TopKey[]> {
   const perPattern = await Promise.all(
     Array.from(await knownKeys(operator), async ([slug, known]) =>
-      (await operator.boards.top(slug, ranking, { limit })).map((ranked) => ({ known, ranked })),
+      (await operator.topKeys.top(slug, ranking, { limit })).map((ranked) => ({ known, ranked })),
     ),
   );
   const top = perPattern
