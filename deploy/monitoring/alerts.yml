@@ -6,8 +6,8 @@ groups:
         expr: |
           absent(forewarm_worker_ready)
           or (
-            sum by (pattern, version) (rate(forewarm_misses_total[5m])) > 0
-            unless on (pattern, version) forewarm_load_seconds_count
+            sum by (pattern, key_version) (rate(forewarm_misses_total[5m])) > 0
+            unless on (pattern, key_version) forewarm_load_seconds_count
           )
         for: 2m
         labels:

@@ -49,7 +49,8 @@ export type Labelled<Source> = readonly [Labels, Source];
 /** A key definition's counters are labelled by pattern and version, never by key. */
 export function byPattern({ tracked }: Reporter): Labelled<Counters>[] {
   return Array.from(tracked.values(), ({ definition: { pattern, version }, counters }) => [
-    { pattern, version },
+    // Not `version`: Prometheus's usual pod scrape would replace that with the pod's label of the same name.
+    { pattern, key_version: version },
     counters,
   ]);
 }

@@ -69,18 +69,37 @@ test('the docs list exactly the metrics that there are', async ({ rig }) => {
   expect(docs.match(/(?<=^\| `)forewarm_\w+/gm)?.sort()).toEqual(text.match(/(?<=^# TYPE )\w+/gm)?.sort());
 });
 
+test('no label has a name that pods commonly have, which would replace it in a scrape', async ({ rig }) => {
+  const { text } = await afterTraffic(rig);
+  const labels = new Set(text.match(/(?<=[{,])\w+(?==")/g));
+  expect(labels).toContain('key_version');
+  const ofPods = [
+    'app',
+    'version',
+    'name',
+    'component',
+    'tier',
+    'release',
+    'namespace',
+    'pod',
+    'job',
+    'instance',
+  ];
+  expect(ofPods.filter((label) => labels.has(label))).toEqual([]);
+});
+
 /** Half an hour, by the minute, in promtool's notation. */
 const HEALTHY: Record<string, string> = {
   forewarm_worker_ready: '1x30',
-  'forewarm_reads_total{pattern="p",version="1",result="fresh"}': '0+1000x30',
-  'forewarm_reads_total{pattern="p",version="1",result="error"}': '0+1x30',
-  'forewarm_misses_total{pattern="p",version="1"}': '0+10x30',
-  'forewarm_wait_seconds_count{pattern="p",version="1"}': '0+10x30',
-  'forewarm_load_seconds_count{pattern="p",version="1"}': '0+100x30',
-  'forewarm_queue_seconds_count{pattern="p",version="1"}': '0+100x30',
-  'forewarm_loads_total{pattern="p",version="1",outcome="failed"}': '0+1x30',
-  'forewarm_discarded_writes_total{pattern="p",version="1"}': '0+1x30',
-  'forewarm_lease_takeovers_total{pattern="p",version="1"}': '0x30',
+  'forewarm_reads_total{pattern="p",key_version="1",result="fresh"}': '0+1000x30',
+  'forewarm_reads_total{pattern="p",key_version="1",result="error"}': '0+1x30',
+  'forewarm_misses_total{pattern="p",key_version="1"}': '0+10x30',
+  'forewarm_wait_seconds_count{pattern="p",key_version="1"}': '0+10x30',
+  'forewarm_load_seconds_count{pattern="p",key_version="1"}': '0+100x30',
+  'forewarm_queue_seconds_count{pattern="p",key_version="1"}': '0+100x30',
+  'forewarm_loads_total{pattern="p",key_version="1",outcome="failed"}': '0+1x30',
+  'forewarm_discarded_writes_total{pattern="p",key_version="1"}': '0+1x30',
+  'forewarm_lease_takeovers_total{pattern="p",key_version="1"}': '0x30',
   'forewarm_oldest_job_age_seconds{origin="o"}': '1x30',
   'forewarm_queue_paused{origin="o"}': '0x30',
 };
@@ -96,7 +115,7 @@ const SITUATIONS: [string, string[], Record<string, string>][] = [
   [
     'an unserved version',
     ['ForewarmNoWorker'],
-    { 'forewarm_misses_total{pattern="p",version="2"}': '0+1x30' },
+    { 'forewarm_misses_total{pattern="p",key_version="2"}': '0+1x30' },
   ],
   ['a worker cut off', ['ForewarmWorkerNotReady'], changed('worker_ready', '1x20 0x9')],
   ['a worker that restarts', [], changed('worker_ready', '1x29 0')],

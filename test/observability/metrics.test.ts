@@ -33,7 +33,7 @@ test('reads and loads agree with the origin, and no label holds a key', async ({
   expect(text).not.toMatch(/chair|table|broken|gone/);
   const results = ['fresh', 'absent', 'error', 'miss', 'stale'];
   expect(results.map((result) => sum('reads_total', { result }))).toEqual([3, 1, 1, 1, 0]);
-  expect(sum('misses_total', { pattern: 'product:{id}', version: '1' })).toBe(4);
+  expect(sum('misses_total', { pattern: 'product:{id}', key_version: '1' })).toBe(4);
   expect(sum('wait_seconds_count')).toBe(3);
   expect(sum('served_age_seconds_bucket', { le: '60' })).toBe(4);
   expect(sum('asks_total')).toBe(rig.events.all.filter(({ type }) => type === 'ask').length);
