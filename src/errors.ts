@@ -2,6 +2,7 @@ export type ErrorCode =
   | 'INVALID_CONFIG'
   | 'INVALID_PARAMS'
   | 'INVALID_VALUE'
+  | 'SCHEMA_MISMATCH'
   | 'LOAD_FAILED'
   | 'WAIT_TIMEOUT'
   | 'REDIS_UNAVAILABLE'

@@ -1,6 +1,6 @@
 import { ForewarmError } from '../errors.js';
 import type { Definition } from '../keys/key.js';
-import { type KeyMatch, matchKey } from '../keys/key-text.js';
+import { type KeyMatch, matchKey, matchOf } from '../keys/key-text.js';
 import { type Params, unpackParams } from '../keys/params.js';
 import type { Operator } from './operator.js';
 
@@ -27,10 +27,8 @@ export async function findKey(
   // A hash cannot be undone, but the rankings know the params of every key that they list.
   for (const definition of ranked(definitions, query)) {
     const packed = await operator.topKeys.paramsOf(definition.slug, query.key);
-    const input = packed === undefined ? undefined : unpackParams(packed);
-    if (input && definition.naming.name(definition.naming.parse(input)) === query.key) {
-      return { definition, input, name: query.key };
-    }
+    const params = packed === undefined ? undefined : unpackParams(packed);
+    if (params && definition.naming.spells(query.key, params)) return matchOf(definition, params);
   }
   throw new ForewarmError(
     'INVALID_PARAMS',

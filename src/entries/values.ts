@@ -1,10 +1,9 @@
 import { ForewarmError, messageOf } from '../errors.js';
-import { parseWith, type Schema } from '../keys/schema.js';
-import { schemaFingerprint } from '../keys/schemas/fingerprint.js';
-import { treeOf } from '../keys/schemas/tree.js';
-import { annexBytes, annexIsInTable } from './annex.js';
+import type { Schema } from '../keys/schema.js';
+import { annexBytes, annexIsInTable, hasFingerprint, readFingerprint } from './annex.js';
 import { Decoder, encode } from './codec.js';
 import { Unstorable } from './storable.js';
+import { ValueSchema } from './value-schema.js';
 
 /** Converts a value to and from the types that Forewarm stores, for classes such as Decimal. */
 export interface Codec<Value, Stored = unknown> {
@@ -13,18 +12,18 @@ export interface Codec<Value, Stored = unknown> {
 }
 
 const MAX_VALUE_BYTES = 16 * 1024 * 1024;
+const NO_FINGERPRINT = Buffer.alloc(0);
 
 /** Takes one key's values to bytes and back: its schema, then its codec, then the built-in encoding. */
 export class Values {
   private readonly decoder = new Decoder();
   private readonly subject: string;
-  private readonly schema: Schema | undefined;
+  private readonly schema: ValueSchema | undefined;
   private readonly codec: Codec<unknown> | undefined;
-  private knownFingerprint: Buffer | undefined;
 
   constructor(pattern: string, schema: Schema | undefined, codec: Codec<unknown> | undefined) {
     this.subject = `Invalid value for ${pattern}`;
-    this.schema = schema;
+    this.schema = schema && new ValueSchema(pattern, schema);
     this.codec = codec;
   }
 
@@ -37,17 +36,15 @@ export class Values {
     return this.fingerprintBytes.toString('base64url');
   }
 
-  /** Found on first use, since a recursive schema may name one that is defined after the key. */
   get fingerprintBytes(): Buffer {
-    this.knownFingerprint ??= this.schema ? schemaFingerprint(treeOf(this.schema)) : Buffer.alloc(0);
-    return this.knownFingerprint;
+    return this.schema?.fingerprint ?? NO_FINGERPRINT;
   }
 
   /** Undefined where there is no value. */
   parse(input: unknown): unknown {
     if (input === undefined || input === null) return undefined;
     if (this.schema === undefined) return input;
-    return parseWith(this.schema, input, 'INVALID_VALUE', this.subject) ?? undefined;
+    return this.schema.parse(input) ?? undefined;
   }
 
   encode(value: unknown): Buffer {
@@ -60,10 +57,29 @@ export class Values {
     }
   }
 
-  /** The value of an entry; or, at offset 0, of a body that `encode` gave. */
+  /**
+   * The value of an entry; or, at offset 0, of a body that `encode` gave. Throws `SCHEMA_MISMATCH` for a
+   * value that was written under another schema, and that this one could not have produced.
+   */
   decode(source: Buffer, bodyOffset: number): unknown {
     const stored = this.stored(source, bodyOffset);
-    return this.codec ? this.codec.decode(stored) : stored;
+    const value = this.codec ? this.codec.decode(stored) : stored;
+    if (bodyOffset === 0 || this.needsNoCheck(source, bodyOffset)) return value;
+    return this.schema?.conform(value, readFingerprint(source, bodyOffset));
+  }
+
+  /** Whether an entry that is not absent suits this schema. It is decoded only if another schema wrote it. */
+  canRead(raw: Buffer, bodyOffset: number): boolean {
+    try {
+      if (!this.needsNoCheck(raw, bodyOffset)) this.decode(raw, bodyOffset);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  private needsNoCheck(raw: Buffer, bodyOffset: number): boolean {
+    return this.schema === undefined || hasFingerprint(raw, bodyOffset, this.schema.fingerprint);
   }
 
   private stored(source: Buffer, bodyOffset: number): unknown {

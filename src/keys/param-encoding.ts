@@ -1,16 +1,17 @@
 import { types } from 'node:util';
 
-/** Strings that spell a value of another type. */
+/** Strings that may spell a value of another type. */
 const LOOKALIKE = /^(?:-?\d[\d.e+-]*n?|true|false|null|NaN|-?Infinity|[+-]?\d+-\d\d-\d\dT[\d:.]+Z)$/;
 const QUOTE = "'";
 
 /**
- * Makes the function that spells one param inside a key. Unequal values get unequal text, and the text
- * never holds the separator that follows it. Undefined means that the value cannot stand in a key.
+ * Makes the function that spells one param inside a key. The text never holds the separator that follows
+ * it, and is undefined for a value that cannot stand in a key. A string is quoted where `needsQuote` says
+ * so, which keeps '42' apart from 42.
  */
 export function paramEncoder(
   separator: string,
-  onlyStrings: boolean,
+  needsQuote: (text: string) => boolean,
 ): (value: unknown) => string | undefined {
   const reserved = `[%{}#\\p{Cc}\\p{Cs}${separator === '' ? '' : `\\x${separator.charCodeAt(0).toString(16)}`}]|^'`;
   const hasReserved = new RegExp(reserved, 'u');
@@ -21,9 +22,7 @@ export function paramEncoder(
   return (value) => {
     switch (typeof value) {
       case 'string':
-        return value === '' || (!onlyStrings && LOOKALIKE.test(value))
-          ? QUOTE + escaped(value)
-          : escaped(value);
+        return value === '' || needsQuote(value) ? QUOTE + escaped(value) : escaped(value);
       case 'number':
         return value >>> 0 === value ? `${value}` : escaped(`${value}`);
       case 'bigint':
@@ -39,10 +38,13 @@ export function paramEncoder(
   };
 }
 
-/** Each text that a param has in some process: a string that looks like another type may be quoted or not. */
-export function spellingsOf(value: unknown, spelled: string): string[] {
-  if (typeof value !== 'string' || !LOOKALIKE.test(value)) return [spelled];
-  return [spelled, spelled.startsWith(QUOTE) ? spelled.slice(1) : QUOTE + spelled];
+export function looksLikeAnotherType(value: unknown): value is string {
+  return typeof value === 'string' && LOOKALIKE.test(value);
+}
+
+/** A string's text with a quote if it had none, and otherwise without. */
+export function requoted(spelled: string): string {
+  return spelled.startsWith(QUOTE) ? spelled.slice(1) : QUOTE + spelled;
 }
 
 function percentEncode(character: string): string {
@@ -58,6 +60,7 @@ export function canonical(value: unknown): string {
   if (Array.isArray(value)) return `[${Array.from(value, canonical).join()}]`;
   if (types.isDate(value)) return `Date(${value.getTime()})`;
   if (Buffer.isBuffer(value)) return `Buffer(${value.toString('base64')})`;
+  if (types.isTypedArray(value)) return `${value[Symbol.toStringTag]}(${value.join()})`;
   if (types.isSet(value)) return `Set(${Array.from(value, canonical).sort().join()})`;
   if (types.isMap(value)) return `Map(${Array.from(value, canonical).sort().join()})`;
   let text = '{';
@@ -69,7 +72,7 @@ export function canonical(value: unknown): string {
 }
 
 /** The values that some text inside a key may stand for, the likeliest first. */
-export function unspell(spelled: string): unknown[] {
+export function decodeParam(spelled: string): unknown[] {
   const quoted = spelled.startsWith(QUOTE);
   const text = spelled
     .slice(quoted ? 1 : 0)
@@ -78,10 +81,10 @@ export function unspell(spelled: string): unknown[] {
     );
   if (quoted || !LOOKALIKE.test(text)) return [text];
   if (text === 'true' || text === 'false' || text === 'null') return [JSON.parse(text), text];
-  if (text.endsWith('Z')) return [new Date(text), text];
+  if (text.endsWith('Z')) return new Date(text).toJSON() === text ? [new Date(text), text] : [text];
   // `007` and `1e3` are not how a number is spelled, and a long integer would be rounded to another key.
   const numbers = `${Number(text)}` === text ? [Number(text)] : [];
   const digits = /^(0|-?[1-9]\d*)(n?)$/.exec(text);
   if (digits?.[1] === undefined) return [...numbers, text];
-  return digits[2] ? [BigInt(digits[1]), text] : [...numbers, text, BigInt(digits[1])];
+  return digits[2] ? [BigInt(digits[1]), text] : [...numbers, text];
 }

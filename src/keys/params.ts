@@ -1,10 +1,14 @@
 import { hash } from 'node:crypto';
+import { types } from 'node:util';
 import { Decoder, encode } from '../entries/codec.js';
-import { survey, Unstorable } from '../entries/storable.js';
+import { Unstorable } from '../entries/storable.js';
 import { ForewarmError } from '../errors.js';
-import { canonical, paramEncoder, spellingsOf } from './param-encoding.js';
-import type { Pattern } from './pattern.js';
-import { compiled, parseWith, type Schema, shapeOf, yieldsOnlyStrings } from './schema.js';
+import { canonical } from './param-encoding.js';
+import { type Pattern, splitKey } from './pattern.js';
+import { PatternField } from './pattern-field.js';
+import { compiled, parseWith, type Schema, shapeOf } from './schema.js';
+import { inputFields } from './schemas/field-types.js';
+import { treeOf } from './schemas/tree.js';
 
 export type Params = Record<string, unknown>;
 
@@ -12,14 +16,16 @@ const MAX_KEY_BYTES = 4096;
 const MAX_PARAMS_BYTES = 64 * 1024;
 const PARAMS_LIMIT = '64 KB';
 const HASH_LENGTH = 22;
-/** Every spelling of a key with five params that look like numbers. */
-const MAX_SPELLINGS = 32;
+/** Every name of a key with five strings that look like numbers. */
+const MAX_NAMES = 32;
 
-interface Part {
-  readonly field: string;
-  readonly tail: string;
-  readonly onlyStrings: boolean;
-  readonly spell: (value: unknown) => string | undefined;
+/** Params that are the schema's output already, and that `parse` must not transform again. */
+class Parsed {
+  readonly params: Params;
+
+  constructor(params: Params) {
+    this.params = params;
+  }
 }
 
 /** Validates a key's params and spells the key that they name. */
@@ -28,51 +34,62 @@ export class Naming {
   readonly namesAll: boolean;
   /** As the key was given it. */
   readonly schema: Schema | undefined;
-  private readonly head: string;
-  private readonly parts: readonly Part[];
+  readonly fields: readonly PatternField[];
+  private readonly pattern: Pattern;
   private readonly compiled: Schema | undefined;
+  /** Whether the schema makes a new plain object of its input, as an object schema does. */
+  private readonly makesObject: boolean;
+  private readonly renamed: boolean;
   private readonly subject: string;
 
   constructor(pattern: Pattern, schema: Schema | undefined) {
     const shape = schema && shapeOf(schema);
+    const missing = shape && pattern.placeholders.find(({ field }) => !Object.hasOwn(shape, field));
+    if (missing) {
+      throw new ForewarmError(
+        'INVALID_CONFIG',
+        `defineKey(${JSON.stringify(pattern.text)}): params: the schema has no field "${missing.field}"`,
+      );
+    }
     this.namesAll = !schema || (!!shape && Object.keys(shape).length === pattern.placeholders.length);
-    this.head = pattern.head;
     this.schema = schema;
+    this.fields = pattern.placeholders.map((placeholder) => new PatternField(placeholder, schema));
+    this.pattern = pattern;
     this.compiled = schema && compiled(schema);
+    this.makesObject = shape !== undefined;
+    this.renamed = this.fields.some((field) => field.renamed);
     this.subject = `Invalid params for ${pattern.text}`;
-    this.parts = pattern.placeholders.map(({ field, tail }) => {
-      if (shape !== undefined && !Object.hasOwn(shape, field)) {
-        throw new ForewarmError(
-          'INVALID_CONFIG',
-          `defineKey(${JSON.stringify(pattern.text)}): params: the schema has no field "${field}"`,
-        );
-      }
-      const onlyStrings = schema === undefined || yieldsOnlyStrings(shape?.[field]);
-      return { field, tail, onlyStrings, spell: paramEncoder(tail.charAt(0), onlyStrings) };
-    });
   }
 
+  /** The result shares no object with `input`, so the caller may go on to change its own. */
   parse(input: unknown = {}): Params {
+    if (input instanceof Parsed) return this.snapshot(input.params, false);
     const params = this.compiled ? parseWith(this.compiled, input, 'INVALID_PARAMS', this.subject) : input;
     if (typeof params !== 'object' || params === null || Array.isArray(params)) {
       throw this.refuse('params must be an object');
     }
-    return this.schema ? (params as Params) : this.strings(params as Params);
+    if (!this.compiled) return this.strings(params as Params);
+    return this.snapshot(params as Params, this.makesObject && params !== input);
+  }
+
+  /** What to pass to a reader in place of params, for ones that the schema has produced already. */
+  asInput(params: Params): unknown {
+    return new Parsed(params);
   }
 
   /** The key as people write it, such as `product:42`. */
   name(params: Params): string {
-    let name = this.head;
-    for (const { field, tail, spell } of this.parts) {
-      const text = spell(params[field]);
+    let name = this.pattern.head;
+    for (const field of this.fields) {
+      const text = field.encode(params[field.name]);
       if (text === undefined) {
-        throw this.refuse(`${field}: must be a string, number, BigInt, boolean, valid Date or null`);
+        throw this.refuse(`${field.name}: must be a string, number, BigInt, boolean, valid Date or null`);
       }
-      name += text + tail;
+      name += text + field.tail;
     }
     let fields = 0;
     for (const _ in params) fields++;
-    if (fields !== this.parts.length) name += this.hashOfOthers(params);
+    if (fields !== this.fields.length) name += this.hashOfOthers(params);
     if (name.length * 3 > MAX_KEY_BYTES && Buffer.byteLength(name) > MAX_KEY_BYTES) {
       throw this.refuse(`the key is past the limit of 4 KB (${MAX_KEY_BYTES} bytes)`);
     }
@@ -89,41 +106,94 @@ export class Naming {
     }
   }
 
+  /** The name under which 0.1.0 stored the key `name`, if that was another. */
+  releasedName(name: string, params: Params): string | undefined {
+    if (!this.renamed) return undefined;
+    const [released] = this.respell(name, (field) => [field.releasedText(params[field.name])]);
+    return released === name ? undefined : released;
+  }
+
   /**
-   * The names that a process with another params schema may have for the key `name`, which a write must
-   * invalidate as well. There are none unless a string param looks like another type, as '42' does.
+   * The names that 0.1.0, or a process with another params schema, may have for the key `name`. A write
+   * invalidates them as well. There are none unless a string looks like another type, as '42' does.
+   * With `spareOwn`, it leaves out those that this schema has for other params: setting '42' keeps 42.
    */
-  otherNames(name: string, params: Params): string[] {
-    let names = [this.head];
-    for (const { field, tail, spell } of this.parts) {
-      const spellings = spellingsOf(params[field], spell(params[field]) as string);
-      names = spellings.flatMap((text) => names.map((start) => start + text + tail)).slice(0, MAX_SPELLINGS);
-    }
-    const hashed = name.slice(names[0]?.length);
-    return names.slice(1).map((other) => other + hashed);
+  otherNames(name: string, params: Params, spareOwn = false): string[] {
+    const names = this.respell(name, (field) => {
+      const value = params[field.name];
+      return field.everyText(value).slice(0, spareOwn && field.declaresRivalOf(value) ? 1 : 2);
+    });
+    const released = this.releasedName(name, params);
+    if (released !== undefined && !names.includes(released)) names.push(released);
+    return names.filter((other) => other !== name);
   }
 
-  holdsOnlyStrings(field: string): boolean {
-    return this.parts.some((part) => part.field === field && part.onlyStrings);
+  /** The parsed params that a name spells. Undefined if it does not fit the pattern, or hashes some. */
+  paramsOf(name: string): Params | undefined {
+    const texts = name.includes('#') ? undefined : splitKey(this.pattern, name);
+    return (
+      texts &&
+      Object.fromEntries(this.fields.map((field, at) => [field.name, field.decode(texts[at] as string)]))
+    );
   }
 
-  /** Params as text, for a job. `name` has bounded them: a refusal here would fail a whole batch of asks. */
+  /** The pattern's fields, then any others that the schema's input names. */
+  get inputFields(): string[] {
+    const named = this.schema ? inputFields(treeOf(this.schema)) : [];
+    return [...new Set([...this.fields.map(({ name }) => name), ...named])];
+  }
+
+  holdsOnlyStrings(name: string): boolean {
+    return this.fields.some((field) => field.name === name && field.onlyStrings);
+  }
+
+  /** Params as text, for a job. `parse` has bounded them: a refusal here would fail a whole batch. */
   pack(params: Params): string {
-    return this.storing(() => encode(params, Number.POSITIVE_INFINITY, PARAMS_LIMIT)).toString('base64');
+    return this.encode(params, Number.POSITIVE_INFINITY).toString('base64');
+  }
+
+  /** `name` with each combination of texts for its fields. */
+  private respell(name: string, textsOf: (field: PatternField) => string[]): string[] {
+    let names = [this.pattern.head];
+    for (const field of this.fields) {
+      names = textsOf(field)
+        .flatMap((text) => names.map((start) => start + text + field.tail))
+        .slice(0, MAX_NAMES);
+    }
+    const hashAt = name.indexOf('#');
+    return hashAt < 0 ? names : names.map((other) => other + name.slice(hashAt));
+  }
+
+  /** `isOwn` says that the outermost object is plain, and nobody else's. */
+  private snapshot(params: Params, isOwn: boolean): Params {
+    if (!isOwn && Object.getOwnPropertySymbols(params).length > 0) return this.deepCopy(params);
+    const copy = isOwn ? params : { ...params };
+    for (const field in copy) {
+      const value = copy[field];
+      if (typeof value === 'string' || typeof value === 'number') continue;
+      if (types.isDate(value)) copy[field] = new Date(value.getTime());
+      else if (Object(value) === value || typeof value === 'symbol') return this.deepCopy(params);
+    }
+    return copy;
+  }
+
+  /** Also refuses what could not travel to a worker. */
+  private deepCopy(params: Params): Params {
+    return decoder.decode(this.encode(params, MAX_PARAMS_BYTES), 0) as Params;
   }
 
   private strings(input: Params): Params {
     const params: Params = {};
-    for (const { field } of this.parts) {
-      const value = input[field];
+    for (const { name } of this.fields) {
+      const value = input[name];
       if (typeof value !== 'string') {
         throw this.refuse(
           value === undefined
-            ? `${field}: is missing`
-            : `${field}: must be a string. Give the key a params schema for other types`,
+            ? `${name}: is missing`
+            : `${name}: must be a string. Give the key a params schema for other types`,
         );
       }
-      params[field] = value;
+      params[name] = value;
     }
     // Ignoring a field would give two different requests one entry.
     for (const field in input) {
@@ -135,9 +205,8 @@ export class Naming {
   }
 
   private hashOfOthers(params: Params): string {
-    this.storing(() => survey(params, MAX_PARAMS_BYTES, PARAMS_LIMIT));
     const others = { ...params };
-    for (const { field } of this.parts) others[field] = undefined;
+    for (const { name } of this.fields) others[name] = undefined;
     const text = canonical(others);
     if (Buffer.byteLength(text) > MAX_PARAMS_BYTES) {
       throw this.refuse(`the params are past the limit of ${PARAMS_LIMIT}`);
@@ -145,9 +214,9 @@ export class Naming {
     return text === '{}' ? '' : `#${hash('sha256', text, 'base64url').slice(0, HASH_LENGTH)}`;
   }
 
-  private storing<T>(step: () => T): T {
+  private encode(params: Params, maxBytes: number): Buffer {
     try {
-      return step();
+      return encode(params, maxBytes, PARAMS_LIMIT);
     } catch (error) {
       throw error instanceof Unstorable ? this.refuse(error.describe('params')) : error;
     }

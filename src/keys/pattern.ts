@@ -54,3 +54,18 @@ export function parsePattern(text: unknown): Pattern {
 export function fingerprintOf(text: string): string {
   return createHash('sha256').update(text).digest('base64url').slice(0, 6);
 }
+
+/** The text of each field, if the key fits the pattern. A field ends at the first separator. */
+export function splitKey({ head, placeholders }: Pattern, key: string): string[] | undefined {
+  if (!key.startsWith(head)) return undefined;
+  const fields: string[] = [];
+  let rest = key.slice(head.length);
+  for (const [index, { tail }] of placeholders.entries()) {
+    const last = index === placeholders.length - 1;
+    const end = last ? (rest.endsWith(tail) ? rest.length - tail.length : -1) : rest.indexOf(tail);
+    if (end < 1) return undefined;
+    fields.push(rest.slice(0, end));
+    rest = rest.slice(end + tail.length);
+  }
+  return rest === '' ? fields : undefined;
+}

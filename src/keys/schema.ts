@@ -36,17 +36,7 @@ export function parseWith(schema: Schema, input: unknown, code: ErrorCode, subje
   throw new ForewarmError(code, `${subject}: ${problem}`);
 }
 
-interface FieldSchema {
-  readonly type?: string;
-  readonly options?: readonly unknown[];
-}
-
 /** The fields of an object schema, or undefined where a transform or a union hides them. */
-export function shapeOf(schema: Schema): Readonly<Record<string, FieldSchema>> | undefined {
-  return (schema as { shape?: Record<string, FieldSchema> }).shape;
-}
-
-export function yieldsOnlyStrings(field: FieldSchema | undefined): boolean {
-  if (field?.type === 'enum') return field.options?.every((option) => typeof option === 'string') ?? false;
-  return field?.type === 'string';
+export function shapeOf(schema: Schema): Readonly<Record<string, Schema>> | undefined {
+  return (schema as { shape?: Record<string, Schema> }).shape;
 }

@@ -1,6 +1,14 @@
 import { hash } from 'node:crypto';
 import { canonical } from '../param-encoding.js';
-import { CHILD_SETTINGS, type Check, endsInTransform, type Node, unwrapped, valuesOf } from './tree.js';
+import {
+  CHILD_SETTINGS,
+  type Check,
+  endsInTransform,
+  isOverwrite,
+  type Node,
+  unwrapped,
+  valuesOf,
+} from './tree.js';
 
 /*
  * A fingerprint is a hash of a schema's structure, then a short hash for each of its transforms. It covers
@@ -67,14 +75,15 @@ class Hasher {
   private describe(node: Node, field: string, depth: number): string {
     this.visits++;
     const { def, innerType } = node._zod;
-    // The function at the end of a pipe is part of that pipe's transform.
     const isTransform = endsInTransform(def);
-    if (isTransform) this.onTransform?.(node, field);
+    if (isTransform || def.checks?.some(isOverwrite)) this.onTransform?.(node, field);
     const parts: Record<string, unknown> = { type: def.type, isTransform };
     for (const setting of CHILD_SETTINGS) {
       const children = def.type === 'lazy' && setting === 'innerType' ? innerType : def[setting];
       if (!children || (isTransform && setting === 'out')) continue;
-      parts[setting] = ([children].flat() as Node[]).map((child) => this.hash(child, field, depth));
+      parts[setting] = ([children].flat() as Node[]).map((child) =>
+        this.hash(child, setting === 'catchall' ? '*' : field, depth),
+      );
     }
     parts.shape = Object.entries(def.shape ?? {})
       .filter(([, child]) => this.exact || unwrapped(child)._zod.def.type !== 'optional')

@@ -1,11 +1,14 @@
 import { z } from 'zod';
 import type { Schema } from '../schema.js';
+import { fromZod3, type Zod3 } from './zod3.js';
 
 /** A schema of any copy of zod 4, seen through the `_zod.def` that zod publishes for libraries. */
 export interface Node {
   readonly _zod: {
     readonly def: Def;
     readonly constr: new (def: Def) => Node;
+    /** Set if it accepts a missing field. */
+    readonly optin?: string | undefined;
     /** What a lazy schema stands for. */
     readonly innerType?: Node;
   };
@@ -46,7 +49,8 @@ export const CHILD_SETTINGS = [
 ] as const;
 
 export function treeOf(schema: Schema): Node {
-  return ('_zod' in schema ? schema : z.unknown()) as unknown as Node;
+  if ('_zod' in schema) return schema as unknown as Node;
+  return ('_def' in schema ? fromZod3(schema as unknown as Zod3) : z.unknown()) as unknown as Node;
 }
 
 /** Looks through the wrappers that do not change what a schema accepts or yields. */
@@ -60,6 +64,11 @@ export function unwrapped(node: Node): Node {
 /** Whether it ends in a function, whose output no schema describes. */
 export function endsInTransform({ type, out }: Def): boolean {
   return type === 'transform' || (type === 'pipe' && out?._zod.def.type === 'transform');
+}
+
+/** A check that changes the value, as `.trim()` does. */
+export function isOverwrite(check: Check): boolean {
+  return check._zod.def.check === 'overwrite';
 }
 
 /** The values of an enum or a literal. */
