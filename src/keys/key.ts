@@ -55,8 +55,8 @@ export interface KeyOptions<ParamsIn, Params, Value, ValueIn, Stored> {
   version?: number;
   /** Patterns that share an origin share its queue and limits. Default: one of its own, without limits. */
   origin?: Origin;
-  /** Also keep entries in the reader's memory for up to this long. */
-  local?: Duration;
+  /** Also keep fresh entries in the reader's memory, where every write reaches them. A duration caps a copy's life. */
+  local?: boolean | Duration;
 }
 
 type TagsFunction = (params: Record<string, unknown>, value: unknown) => unknown;
@@ -69,7 +69,9 @@ const keyOptions = z.strictObject({
   staleIfError: lifetime.default(0),
   absentTtl: lifetime.optional(),
   wait: delay.default(5000),
-  local: delay.default(0),
+  local: z
+    .union([z.boolean(), delay], `must be true, false or a duration of at most 24d, such as '10s'`)
+    .default(0),
   version: z.number().int().min(1).max(1e9).default(1),
   tags: callback<TagsFunction>().optional(),
   origin: originOption.optional(),
@@ -115,7 +117,7 @@ export function defineKey<
   options: KeyOptions<ParamsIn, Params, Value, ValueIn, Stored>,
 ): NoInfer<Key<ParamsIn, Params, Present<Value>, ValueIn>> {
   const syntax = parsePattern(pattern);
-  const { params, value, codec, absentTtl, version, tags, origin, ...timing } = parseOptions(
+  const { params, value, codec, absentTtl, version, tags, origin, local, ...timing } = parseOptions(
     `defineKey(${JSON.stringify(pattern)})`,
     keyOptions,
     options ?? {},
@@ -125,7 +127,11 @@ export function defineKey<
     version,
     id: definitionId(pattern, version),
     syntax,
-    policy: { ...timing, absentTtl: absentTtl ?? Math.min(30_000, timing.ttl) },
+    policy: {
+      ...timing,
+      local: local === true ? timing.ttl : local || 0,
+      absentTtl: absentTtl ?? Math.min(30_000, timing.ttl),
+    },
     slug: slugOf(pattern, version),
     origin: origin ?? ownOrigin(syntax),
     naming: new Naming(syntax, params),

@@ -36,6 +36,10 @@ export class Counters {
   readonly reads: Record<ReadStatus | 'error', number> = { fresh: 0, stale: 0, absent: 0, miss: 0, error: 0 };
   /** Reads that found nothing to serve, however they ended. */
   misses = 0;
+  /** Reads that a local copy answered. */
+  localHits = 0;
+  /** What its local copies count against `localMaxBytes`. */
+  localBytes = 0;
   readonly waitTime = new Histogram(SPANS);
   readonly age = new Histogram(AGES);
   readonly asks: Partial<Record<Reason, number>> = {};
@@ -67,6 +71,7 @@ export class Counters {
     return {
       reads: fresh + stale + absent + miss + error,
       misses: this.misses,
+      localHits: this.localHits,
       stale,
       errors: error,
       waits: waitTime.count,
@@ -93,6 +98,8 @@ export interface Totals {
   reads: number;
   /** Reads that found nothing to serve. */
   misses: number;
+  /** Reads that a local copy answered. */
+  localHits: number;
   stale: number;
   errors: number;
   waits: number;

@@ -1,16 +1,17 @@
 import { type Definition, definitionOf, type Key } from '../keys/key.js';
 import type { Loader } from '../origins/handler.js';
 import { closedError } from '../redis/connection.js';
-import type { Names } from '../redis/names.js';
+import type { Connections } from '../redis/connections.js';
 import type { Binding, Services } from './binding.js';
 import { Traffic, type TrafficMeter } from './hit/traffic.js';
+import { CopyStore } from './local/copy-store.js';
+import { HolderLease } from './local/holder-lease.js';
 import { LocalCache } from './local/local-cache.js';
-import { MemoryBudget } from './local/memory-budget.js';
 import { Fallback } from './miss/fallback.js';
 
 export interface BindingsOptions {
   readonly services: Services;
-  readonly names: Names;
+  readonly connections: Connections;
   readonly meter: TrafficMeter;
   readonly fallbackHandlers: ReadonlyMap<string, Loader>;
   readonly localMaxBytes: number;
@@ -23,14 +24,16 @@ export class Bindings {
   /** Runs of reads of one key definition are common, and a comparison is cheaper than a lookup. */
   private last: Binding | undefined = undefined;
   private closed = false;
-  private readonly memoryBudget: MemoryBudget;
+  private readonly store: CopyStore;
+  private readonly lease: HolderLease;
   /** By origin. */
   private readonly fallbacks = new Map<string, Fallback>();
   private readonly options: BindingsOptions;
 
   constructor(options: BindingsOptions) {
     this.options = options;
-    this.memoryBudget = new MemoryBudget(options.localMaxBytes);
+    this.store = new CopyStore(options.localMaxBytes);
+    this.lease = new HolderLease(options.connections, this.store, options.services.reporter);
   }
 
   /** Undefined before its first use. Never throws. */
@@ -46,14 +49,15 @@ export class Bindings {
     return this.find(key) ?? this.create(definitionOf(key));
   }
 
-  close(): void {
+  /** Resolves once writers no longer wait for this reader's local copies. */
+  close(): Promise<void> {
     this.closed = true;
-    this.memoryBudget.close();
     for (const fallback of this.fallbacks.values()) fallback.close(closedError());
+    return this.lease.close();
   }
 
   private create(definition: Definition): Binding {
-    const { services, names, meter } = this.options;
+    const { services, connections, meter, localMaxBytes } = this.options;
     const { reads, asks, waiters, reporter } = services;
     const traffic = new Traffic(definition, meter);
     const counters = reporter.countersOf(definition);
@@ -63,14 +67,14 @@ export class Bindings {
       waiters,
       reporter,
       definition,
-      entryKeyOf: names.entries(definition),
+      entryKeyOf: connections.names.entries(definition),
       entryBytes: 1024,
       counters,
       traffic,
       fallback: this.fallbackOf(definition),
       local:
-        definition.policy.local > 0
-          ? new LocalCache(definition, this.memoryBudget, reads, traffic, counters)
+        definition.policy.local > 0 && localMaxBytes > 0
+          ? new LocalCache(definition, { store: this.store, lease: this.lease, reads, traffic, counters })
           : undefined,
     };
     this.known.set(definition, binding);

@@ -15,6 +15,18 @@ export const READER_METRICS: readonly MetricFamily<Counters>[] = [
     samples: ({ misses }) => single(misses),
   },
   {
+    name: 'forewarm_local_hits_total',
+    type: 'counter',
+    help: 'Reads that a local copy answered, without Redis.',
+    samples: ({ localHits }) => single(localHits),
+  },
+  {
+    name: 'forewarm_local_bytes',
+    type: 'gauge',
+    help: 'What local copies count against localMaxBytes.',
+    samples: ({ localBytes }) => single(localBytes),
+  },
+  {
     name: 'forewarm_wait_seconds',
     type: 'histogram',
     help: 'How long reads waited for a worker.',

@@ -83,7 +83,7 @@ class RedisReader {
     const { localMaxBytes, redisTimeout } = settings;
     this.bindings = new Bindings({
       services: this.services,
-      names,
+      connections,
       meter: this.meter,
       fallbackHandlers,
       localMaxBytes,
@@ -158,7 +158,7 @@ class RedisReader {
     const result = new Promise((resolve, reject) => {
       const binding = this.bindings.of(key);
       const call = new Call(callSettings(binding.definition, options, detailed), resolve, reject);
-      new Read(binding, params, call, 0).start(params);
+      new Read(binding, params, call, 0).start();
     });
     return options === undefined ? result : abortable(result, options?.signal);
   }
@@ -189,7 +189,7 @@ class RedisReader {
           call.arrived();
         }
       }
-      for (const read of reads) read.start(paramsList[read.index]);
+      for (const read of reads) read.start();
     });
     return abortable(result, options?.signal);
   }
@@ -208,10 +208,15 @@ class RedisReader {
   }
 
   private async disconnect(): Promise<void> {
-    this.bindings.close();
+    const leaving = this.bindings.close();
     this.services.waiters.close(closedError());
     // A short-lived process may close straight after an invalidation, or a read that asked for a refresh.
-    const pending = Promise.all([this.services.asks.flushed(), this.writes.flushed(), this.meter.close()]);
+    const pending = Promise.all([
+      leaving,
+      this.services.asks.flushed(),
+      this.writes.flushed(),
+      this.meter.close(),
+    ]);
     await settlesWithin(pending, this.connections.cache.timeout);
     this.connections.close();
   }

@@ -4,6 +4,7 @@ import { createReader, type ReaderOptions } from 'forewarm';
 import { createWorker, type WorkerOptions } from 'forewarm/worker';
 import { Redis } from 'ioredis';
 import { pino } from 'pino';
+import { settleHolderRegistry } from './holders.js';
 import { expectNothingLeft } from './invariants.js';
 import { startProxy, type TcpProxy } from './proxy.js';
 import { Recorder } from './recorder.js';
@@ -34,6 +35,7 @@ export class Rig {
   static async open(port: number): Promise<Rig> {
     const rig = new Rig(port);
     await rig.redis.call('ACL', 'SETUSER', rig.prefix, 'on', `>${rig.password}`, '~*', '&*', '+@all');
+    await settleHolderRegistry(rig.redis, rig.prefix);
     return rig;
   }
 

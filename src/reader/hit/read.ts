@@ -5,8 +5,9 @@ import type { ForewarmError } from '../../errors.js';
 import type { Definition } from '../../keys/key.js';
 import type { Params } from '../../keys/params.js';
 import type { ReadStatus } from '../../observability/events.js';
+import { monotonicNow } from '../../redis/monotonic.js';
 import type { Binding } from '../binding.js';
-import type { LocalCopy } from '../local/local-copy.js';
+import { LocalCopy } from '../local/local-copy.js';
 import { notWaiting } from '../miss/diagnosis.js';
 import type { Waiting } from '../miss/waiting.js';
 import type { Call } from './call.js';
@@ -20,12 +21,12 @@ export class Read implements EntryRequest, Waiting {
   readonly entryKey: string;
   readonly call: Call;
   readonly index: number;
-  private copy: LocalCopy | undefined = undefined;
   readonly traceContext: unknown;
   waitingSince: number | undefined = undefined;
   settled = false;
   unreadable: unknown = undefined;
 
+  /** `input` is not kept: once a burst of them had outlived a collection, V8 would tenure the caller's every one. */
   constructor(binding: Binding, input: unknown, call: Call, index: number) {
     const { naming } = binding.definition;
     this.binding = binding;
@@ -58,17 +59,14 @@ export class Read implements EntryRequest, Waiting {
     return this.settled;
   }
 
-  /** `input` is not kept: once a burst of them had outlived a collection, V8 would tenure the caller's every one. */
-  start(input: unknown): void {
-    const { local, reads, traffic } = this.binding;
+  start(): void {
+    const { local, reads, traffic, counters } = this.binding;
     traffic.read(this);
     if (local !== undefined) {
-      const copy = local.copyOf(this, input);
-      const now = performance.now();
-      this.copy = copy;
-      if (now < copy.expiresAt && this.offer(copy.raw, now + copy.offset)) {
-        copy.used = true;
-        if (now >= copy.renewAt) local.renew(copy, this.entryKey);
+      const now = monotonicNow();
+      const copy = local.find(this, now);
+      if (copy !== undefined && this.offer(copy.header, copy, now + copy.offset)) {
+        counters.localHits++;
         this.call.arrived();
         return;
       }
@@ -103,17 +101,13 @@ export class Read implements EntryRequest, Waiting {
 
   /** Serves what Redis answered if it may be served, and keeps a local copy if the key asks for one. */
   take(raw: Buffer | null, timing: ReadTiming): boolean {
-    const { copy } = this;
-    const kept = copy !== undefined && this.binding.local?.fill(copy, raw, timing);
-    if (kept && this.offer(copy.raw, timing.now)) return true;
-    return raw !== null && this.offer(raw, timing.now);
+    const header = raw === null ? undefined : readHeader(raw);
+    return header !== undefined && this.offer(header, raw as Buffer, timing.now, timing);
   }
 
-  private offer(raw: Buffer, now: number): boolean {
-    const header = readHeader(raw);
-    if (header === undefined) return false;
+  private offer(header: Header, source: Buffer | LocalCopy, now: number, timing?: ReadTiming): boolean {
     const state = freshness(header, this.binding.definition.policy, now, Math.random);
-    if (state === 'expired' || !this.serve(raw, header, state === 'stale' ? state : 'fresh', now))
+    if (state === 'expired' || !this.serve(source, header, state === 'stale' ? state : 'fresh', now, timing))
       return false;
     if (state !== 'fresh') {
       const reason = state === 'stale' ? state : header.due ? 'manual' : 'early';
@@ -162,26 +156,34 @@ export class Read implements EntryRequest, Waiting {
     const { waitingSince } = this;
     if (waitingSince !== undefined)
       this.binding.counters.waitTime.observe(performance.now() - waitingSince, 1);
-    if (this.copy?.filled === false) this.binding.local?.remove(this.copy);
     return true;
   }
 
-  private serve(raw: Buffer, header: Header, status: 'fresh' | 'stale', now: number): boolean {
-    const ageMs = Math.max(0, Math.floor(now - header.writtenAt));
-    if (header.absent) {
-      this.resolve('absent', undefined, ageMs);
-      return true;
-    }
+  /** Only an entry that comes with the `timing` of a read from Redis can become a local copy. */
+  private serve(
+    source: Buffer | LocalCopy,
+    header: Header,
+    status: 'fresh' | 'stale',
+    now: number,
+    timing?: ReadTiming,
+  ): boolean {
+    const { definition, local } = this.binding;
     let value: unknown;
     try {
-      const { copy, binding } = this;
-      value = raw === copy?.raw ? copy.read() : binding.definition.values.decode(raw, header.bodyOffset);
+      if (source instanceof LocalCopy) value = source.read();
+      else if (!header.absent) value = definition.values.decode(source, header.bodyOffset);
+      if (local !== undefined && timing !== undefined && status === 'fresh') {
+        value = local.keep(
+          { name: this.name, params: this.params, raw: source as Buffer, header, value },
+          timing,
+        );
+      }
     } catch (error) {
       this.unreadable = error;
       this.binding.reporter.failed('decoding an entry', `${this.name} is unreadable, and is loaded again`);
       return false;
     }
-    this.resolve(status, value, ageMs);
+    this.resolve(header.absent ? 'absent' : status, value, Math.max(0, Math.floor(now - header.writtenAt)));
     return true;
   }
 

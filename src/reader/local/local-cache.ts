@@ -1,94 +1,116 @@
-// The global `performance` is a getter, which costs as much as reading the clock.
-import { performance } from 'node:perf_hooks';
+import { epochOf, inheritedTagsOf } from '../../entries/header.js';
+import { ANY_COPY_TAG, tagsOfCopy } from '../../invalidation/local-copies/notices.js';
 import type { Definition } from '../../keys/key.js';
 import type { Counters } from '../../observability/counters.js';
-import type { Subject } from '../asks.js';
+import { monotonicNow } from '../../redis/monotonic.js';
 import type { EntryReads, ReadTiming } from '../hit/entry-reads.js';
 import type { Traffic } from '../hit/traffic.js';
-import { Aliases } from './aliases.js';
-import { LocalCopy } from './local-copy.js';
-import type { MemoryBudget } from './memory-budget.js';
+import type { CopyStore } from './copy-store.js';
+import type { HolderLease } from './holder-lease.js';
+import { type DecodedEntry, LocalCopy } from './local-copy.js';
+import { ParamsIndex } from './params-index.js';
+
+export interface LocalCacheParts {
+  readonly store: CopyStore;
+  readonly lease: HolderLease;
+  readonly reads: EntryReads;
+  readonly traffic: Traffic;
+  readonly counters: Counters;
+}
 
 /** The local copies of one key definition. */
 export class LocalCache {
   readonly definition: Definition;
   private readonly byName = new Map<string, LocalCopy>();
-  private readonly aliases: Aliases<LocalCopy>;
-  private readonly tier: MemoryBudget;
+  private readonly byParams: ParamsIndex<LocalCopy>;
+  private readonly store: CopyStore;
+  private readonly lease: HolderLease;
   private readonly reads: EntryReads;
   private readonly traffic: Traffic;
   private readonly counters: Counters;
 
-  constructor(
-    definition: Definition,
-    tier: MemoryBudget,
-    reads: EntryReads,
-    traffic: Traffic,
-    counters: Counters,
-  ) {
-    this.counters = counters;
+  constructor(definition: Definition, { store, lease, reads, traffic, counters }: LocalCacheParts) {
     this.definition = definition;
-    this.aliases = new Aliases(definition.syntax);
-    this.tier = tier;
+    this.byParams = new ParamsIndex(definition);
+    this.store = store;
+    this.lease = lease;
     this.reads = reads;
     this.traffic = traffic;
+    this.counters = counters;
   }
 
-  /** The whole of most local hits: a lookup by the bare params, and a look at the clock. */
+  /** The whole of most local hits: a lookup by the params, and a look at the clock. */
   quickHit(input: unknown): Promise<unknown> | undefined {
-    const copy = this.aliases.find(input);
-    if (copy === undefined || performance.now() >= copy.quietUntil) return undefined;
-    copy.used = true;
+    const copy = this.byParams.find(input);
+    if (copy === undefined) return undefined;
+    const now = monotonicNow();
+    if (now >= copy.quietUntil || now >= this.lease.renewAt) return undefined;
     const { counters } = this;
+    copy.hits++;
+    counters.localHits++;
     if (copy.absent) counters.reads.absent++;
     else counters.reads.fresh++;
     const weight = this.traffic.read(copy);
-    if (weight > 0) counters.age.observe(Math.max(0, performance.now() - copy.writtenAt), weight);
-    return copy.shared ?? copy.own();
+    if (weight > 0) counters.age.observe(Math.max(0, now + copy.offset - copy.header.writtenAt), weight);
+    return copy.shared ?? ownValue(copy);
   }
 
-  /** The key's copy, which is empty if there was none. `input` must have passed validation. */
-  copyOf({ name, params }: Subject, input: unknown): LocalCopy {
-    let copy = this.byName.get(name);
-    if (copy === undefined) {
-      copy = new LocalCopy(this.definition, name, params);
-      if (this.byName.size === 0) this.tier.enlist(this);
-      this.byName.set(name, copy);
-    }
-    // A schema may fill in a field that the call leaves out, such as the tenant of the current request.
-    if (this.definition.naming.namesAll) copy.alias ??= this.aliases.add(input, copy);
+  /** The key's copy, if one may be served at `now`. It keeps the lease and the copy going in the background. */
+  find({ name, entryKey }: { name: string; entryKey: string }, now: number): LocalCopy | undefined {
+    const copy = this.byName.get(name);
+    if (!this.lease.use(now) || copy === undefined || now >= copy.expiresAt) return undefined;
+    copy.hits++;
+    if (now >= copy.recheckAt) this.recheck(copy, entryKey);
     return copy;
   }
 
-  /** Tells whether the copy now holds an entry at least as new as `raw`. */
-  fill(copy: LocalCopy, raw: Buffer | null, timing: ReadTiming): boolean {
-    if (this.byName.get(copy.name) !== copy) return false;
-    const before = copy.bytes;
-    if (!copy.take(raw, timing)) {
-      if (copy.filled) this.remove(copy);
-      return false;
+  /** Keeps a copy if every later write will reach it. Either way it gives the value as a local hit would. */
+  keep(entry: DecodedEntry, timing: ReadTiming): unknown {
+    const copy = new LocalCopy(this, entry, this.tagsOf(entry), timing);
+    const older = this.byName.get(entry.name);
+    if (this.lease.covers(copy.tags, copy.readAt) && (older === undefined || older.readAt < copy.readAt)) {
+      if (older !== undefined) this.store.remove(older);
+      this.store.add(copy);
     }
-    if (copy.bytes !== before) this.tier.resized(copy, this, before);
-    return true;
+    // A copy that decodes for each caller has no use for this value.
+    return this.definition.values.hasCodec ? entry.value : copy.read();
   }
 
-  renew(copy: LocalCopy, entryKey: string): void {
-    copy.renewFrom(Infinity);
-    // If it fails the copy lapses, and the read after that reports the failure.
-    this.reads.add({ entryKey, receive: (raw, timing) => this.fill(copy, raw, timing), fail: () => {} });
+  /** For the store to call. */
+  added(copy: LocalCopy): void {
+    this.byName.set(copy.name, copy);
+    this.byParams.add(copy.params, copy);
+    this.counters.localBytes += copy.bytes;
   }
 
-  remove(copy: LocalCopy): void {
-    if (this.byName.get(copy.name) !== copy) return;
+  /** For the store to call. */
+  removed(copy: LocalCopy): void {
     this.byName.delete(copy.name);
-    if (copy.alias !== undefined) this.aliases.remove(copy.alias);
-    this.tier.removed(copy);
-    if (this.byName.size === 0) this.tier.delist(this);
+    this.byParams.remove(copy.params);
+    this.counters.localBytes -= copy.bytes;
   }
 
-  /** One key's copy, or all. */
-  purge(name: string | undefined): void {
-    const copies = name === undefined ? this.byName.values() : [this.byName.get(name)];
-    for (const copy of copies) if (copy !== undefined) this.remove(copy);
+  private tagsOf({ name, params, raw, value }: DecodedEntry): string[] {
+    const { definition } = this;
+    const tags = [...tagsOfCopy(definition, name, params, value), ...inheritedTagsOf(raw)];
+    // Its writer gave it tags that this reader's definition knows nothing of.
+    if (definition.tags === undefined && epochOf(raw) !== 0) tags.push(ANY_COPY_TAG);
+    return tags;
   }
+
+  private recheck(copy: LocalCopy, entryKey: string): void {
+    copy.recheckAt = Infinity;
+    this.reads.add({
+      entryKey,
+      receive: (raw, timing) =>
+        raw?.equals(copy.raw as Buffer) ? copy.confirm(timing) : this.store.remove(copy),
+      // The copy then lapses, and the read after that reports the failure.
+      fail: () => {},
+    });
+  }
+}
+
+/** Async, so that a codec which throws rejects. */
+async function ownValue(copy: LocalCopy): Promise<unknown> {
+  return copy.read();
 }

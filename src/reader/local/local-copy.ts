@@ -1,113 +1,99 @@
 import { freshUntil, maxLead } from '../../entries/freshness.js';
-import { type Header, readHeader } from '../../entries/header.js';
-import type { Definition } from '../../keys/key.js';
+import type { Header } from '../../entries/header.js';
 import type { Params } from '../../keys/params.js';
 import type { ReadTiming } from '../hit/entry-reads.js';
+import type { LocalCache } from './local-cache.js';
+import type { Sized } from './memory-budget.js';
 import { freezeOrCopy } from './sharing.js';
 
-/** A copy that is read in the last part of its life is renewed in the background. */
-const RENEW_AT_SHARE = 0.75;
-/** A copy holds its bytes and its decoded value, which is about three times as large. */
+/** A copy that is read in the last part of a life which `local` caps is checked again in the background. */
+const RECHECK_AT_SHARE = 0.75;
+/** A decoded value is about three times as large as its entry, and some copies keep the entry too. */
 const HEAP_PER_BYTE = 4;
-const HEAP_PER_COPY = 500;
+const HEAP_PER_COPY = 800;
+const HEAP_PER_TAG = 100;
 
-const EMPTY: Buffer = Buffer.alloc(0);
-
-/**
- * One key's entry in this process's memory. It is made, empty, before its read is sent; so a purge that
- * removes it also cancels every fill that is on its way. Times are on the monotonic clock.
- */
-export class LocalCopy {
-  /** Until then a hit needs no check: no renewal is due, and the entry is out of PER's reach. */
-  quietUntil = -Infinity;
-  /** The frozen value, where callers can share one. */
-  shared: Promise<unknown> | undefined = undefined;
-  /** Set by each hit, and cleared by the eviction sweep. */
-  used = false;
-  expiresAt = -Infinity;
-  renewAt = Infinity;
-  /** Redis time minus the monotonic clock. */
-  offset = 0;
-  raw = EMPTY;
-  absent = false;
-  writtenAt = 0;
-  bytes = 0;
-  /** The params by which it can be found without validating them and spelling the key again. */
-  alias: unknown[] | undefined = undefined;
+/** A fresh entry as a read has just decoded it. */
+export interface DecodedEntry {
   readonly name: string;
   readonly params: Params;
-  readonly definition: Definition;
-  private value: unknown = undefined;
-  private copier: (() => unknown) | undefined = undefined;
-  private readAt = -Infinity;
-  private dueFrom = -Infinity;
+  readonly raw: Buffer;
+  readonly header: Header;
+  readonly value: unknown;
+}
 
-  constructor(definition: Definition, name: string, params: Params) {
-    this.definition = definition;
-    this.name = name;
-    this.params = params;
-  }
-
-  get filled(): boolean {
-    return this.raw !== EMPTY;
-  }
-
-  /** Takes what Redis answered. False if that cannot be kept: nothing, not fresh, or unreadable. */
-  take(raw: Buffer | null, { begunAt, now, offset }: ReadTiming): boolean {
-    if (begunAt < this.readAt) return true;
-    const { policy } = this.definition;
-    const header = raw === null ? undefined : readHeader(raw);
-    if (raw === null || header === undefined || freshUntil(header, policy) <= now) return false;
-    if (!raw.equals(this.raw) && !this.replace(raw, header)) return false;
-
-    // Counted from before the read was sent, so an invalidation is missed for at most `local`.
-    const lapsesAt = begunAt + policy.local;
-    const staleAt = freshUntil(header, policy) - offset;
-    this.readAt = begunAt;
-    this.absent = header.absent;
-    this.writtenAt = header.writtenAt - offset;
-    this.offset = offset;
-    this.expiresAt = Math.min(lapsesAt, staleAt);
-    this.dueFrom = header.due ? -Infinity : staleAt - maxLead(header, policy);
-    this.renewFrom(begunAt + (this.expiresAt - begunAt) * RENEW_AT_SHARE);
-    return true;
-  }
-
-  renewFrom(time: number): void {
-    this.renewAt = time;
-    this.quietUntil = Math.min(time, this.expiresAt, this.dueFrom);
-  }
-
+/** One key's entry in this process's memory. Times are on the monotonic clock. */
+export class LocalCopy implements Sized {
+  /** Until then a hit has nothing to do for the copy: no check is due, and the entry is out of PER's reach. */
+  quietUntil = -Infinity;
+  hits = 0;
+  /** The frozen value, where callers can share one. */
+  readonly shared: Promise<unknown> | undefined;
   /** The frozen value, or a copy of the caller's own. */
-  read(): unknown {
-    return this.copier ? this.copier() : this.value;
-  }
+  readonly read: () => unknown;
+  readonly absent: boolean;
+  /** When the read that last found this entry in Redis began. */
+  readAt = -Infinity;
+  expiresAt = -Infinity;
+  recheckAt = Infinity;
+  /** Redis time minus the monotonic clock. */
+  offset = 0;
+  readonly cache: LocalCache;
+  readonly name: string;
+  readonly params: Params;
+  readonly header: Header;
+  /** The tag of its own key. */
+  readonly id: string;
+  readonly tags: readonly string[];
+  readonly bytes: number;
+  /** Kept only where it will be decoded or compared again. */
+  readonly raw: Buffer | undefined;
 
-  /** Async, so that a codec which throws rejects. */
-  async own(): Promise<unknown> {
-    return this.read();
-  }
+  /** The first of `tags` is that of its own key. */
+  constructor(cache: LocalCache, entry: DecodedEntry, tags: readonly string[], timing: ReadTiming) {
+    const { values, policy } = cache.definition;
+    const { raw, header, value } = entry;
+    this.cache = cache;
+    this.name = entry.name;
+    this.params = entry.params;
+    this.header = header;
+    this.absent = header.absent;
+    this.id = tags[0] as string;
+    this.tags = tags;
+    this.bytes = tags.reduce(
+      (sum, tag) => sum + HEAP_PER_TAG + 2 * tag.length,
+      raw.length * HEAP_PER_BYTE + HEAP_PER_COPY,
+    );
+    this.raw = values.hasCodec || policy.local < policy.ttl ? detached(raw) : undefined;
 
-  private decoder({ bodyOffset }: Header): () => unknown {
-    return () => this.definition.values.decode(this.raw, bodyOffset);
-  }
-
-  private replace(raw: Buffer, header: Header): boolean {
-    const { values } = this.definition;
-    let value: unknown;
-    try {
-      value = header.absent ? undefined : values.decode(raw, header.bodyOffset);
-    } catch {
-      return false;
-    }
     // What a codec makes is of the user's own classes, which only the codec can copy.
-    this.copier = values.hasCodec && !header.absent ? this.decoder(header) : freezeOrCopy(value);
-    this.value = this.copier ? undefined : value;
-    this.shared = this.copier ? undefined : Promise.resolve(value);
-    // Not a view, or a slice of the pool: either would keep far more memory alive than is counted.
-    this.raw = Buffer.allocUnsafeSlow(raw.length);
-    raw.copy(this.raw);
-    this.bytes = raw.length * HEAP_PER_BYTE + 2 * this.name.length + HEAP_PER_COPY;
-    return true;
+    const copier = values.hasCodec && !header.absent ? () => this.decode() : freezeOrCopy(value);
+    this.shared = copier ? undefined : Promise.resolve(value);
+    this.read = copier ?? (() => value);
+    this.confirm(timing);
   }
+
+  /** Notes that Redis held this entry at that time. */
+  confirm({ begunAt, offset }: ReadTiming): void {
+    const { policy } = this.cache.definition;
+    const staleAt = freshUntil(this.header, policy) - offset;
+    const dueFrom = this.header.due ? -Infinity : staleAt - maxLead(this.header, policy);
+    const cappedAt = policy.local < policy.ttl ? begunAt + policy.local : Infinity;
+    this.readAt = begunAt;
+    this.offset = offset;
+    this.expiresAt = Math.min(cappedAt, staleAt);
+    this.recheckAt = cappedAt < staleAt ? begunAt + policy.local * RECHECK_AT_SHARE : Infinity;
+    this.quietUntil = Math.min(this.recheckAt, dueFrom);
+  }
+
+  private decode(): unknown {
+    return this.cache.definition.values.decode(this.raw as Buffer, this.header.bodyOffset);
+  }
+}
+
+/** Not a view, or a slice of the pool: either would keep far more memory alive than is counted. */
+function detached(raw: Buffer): Buffer {
+  const copy = Buffer.allocUnsafeSlow(raw.length);
+  raw.copy(copy);
+  return copy;
 }

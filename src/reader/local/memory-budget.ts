@@ -1,75 +1,81 @@
-import type { Definition } from '../../keys/key.js';
-import type { LocalCache } from './local-cache.js';
-import type { LocalCopy } from './local-copy.js';
+import { LRUCache } from 'lru-cache';
 
-const SWEEP_MS = 5000;
+const PROBATION_SHARE = 0.1;
+/** How many turns of the main queue an item can survive on its past hits. */
+const MOST_CREDIT = 3;
 
-/** Of every reader in this process, since a write through one must not lag in another. */
-const stockedShelves = new Set<LocalCache>();
+export interface Sized {
+  /** The same for an item and the one that later takes its place. */
+  readonly id: string;
+  readonly bytes: number;
+  /** Its owner adds one for each use. */
+  hits: number;
+}
 
-/** Removes copies, and cancels the fills that are on their way: one key's, or all of the definitions covered. */
-export function purgeLocalCopies(covers: (definition: Definition) => boolean, name?: string): void {
-  for (const shelf of stockedShelves) if (covers(shelf.definition)) shelf.purge(name);
+/** Nothing calls `get` on it, so `pop` gives the oldest. */
+function queue<Item extends Sized>(): LRUCache<Item, Item> {
+  return new LRUCache({ maxSize: Number.MAX_SAFE_INTEGER, sizeCalculation: ({ bytes }) => bytes });
 }
 
 /**
- * Keeps one reader's local copies within their byte budget. Eviction is CLOCK, which comes close to LRU
- * and costs a hit one flag instead of a move in a list.
+ * Keeps items within a number of bytes by S3-FIFO (Yang, Zhang, Qiu, Yue and Vinayak, 2023). A new item is on
+ * probation, and reaches the main queue only if it is used again, so keys that are read once displace only
+ * each other. A hit costs one addition, where LRU would move a list node.
  */
-export class MemoryBudget {
-  private readonly copies = new Map<LocalCopy, LocalCache>();
-  private readonly shelves = new Set<LocalCache>();
-  private hand = this.copies.entries();
-  private bytes = 0;
-  private sweeper: NodeJS.Timeout | undefined;
+export class MemoryBudget<Item extends Sized> {
+  private readonly probation = queue<Item>();
+  private readonly main = queue<Item>();
+  /** The ids of items that left lately, each weighed as its item was. One that comes back skips probation. */
+  private readonly departed: LRUCache<string, true>;
   private readonly maxBytes: number;
+  private readonly onEvicted: (item: Item) => void;
 
-  constructor(maxBytes: number) {
+  constructor(maxBytes: number, onEvicted: (item: Item) => void) {
+    this.departed = new LRUCache({ maxSize: Math.max(maxBytes, 1) });
     this.maxBytes = maxBytes;
+    this.onEvicted = onEvicted;
   }
 
-  enlist(shelf: LocalCache): void {
-    this.shelves.add(shelf);
-    stockedShelves.add(shelf);
-    this.sweeper ??= setInterval(() => this.sweep(), SWEEP_MS).unref();
+  fits(item: Item): boolean {
+    return item.bytes <= this.maxBytes;
   }
 
-  delist(shelf: LocalCache): void {
-    this.shelves.delete(shelf);
-    stockedShelves.delete(shelf);
+  add(item: Item): void {
+    (this.departed.delete(item.id) ? this.main : this.probation).set(item, item);
+    while (this.probation.calculatedSize + this.main.calculatedSize > this.maxBytes) this.considerOldest();
   }
 
-  resized(copy: LocalCopy, shelf: LocalCache, before: number): void {
-    this.copies.set(copy, shelf);
-    this.bytes += copy.bytes - before;
-    if (copy.bytes > this.maxBytes) shelf.remove(copy);
-    while (this.bytes > this.maxBytes) this.evictNext();
+  delete(item: Item): boolean {
+    const held = this.probation.delete(item) || this.main.delete(item);
+    if (held) this.remember(item);
+    return held;
   }
 
-  removed(copy: LocalCopy): void {
-    if (this.copies.delete(copy)) this.bytes -= copy.bytes;
+  items(): Item[] {
+    return [...this.probation.keys(), ...this.main.keys()];
   }
 
-  close(): void {
-    clearInterval(this.sweeper);
-    for (const shelf of this.shelves) shelf.purge(undefined);
-  }
-
-  private evictNext(): void {
-    const next = this.hand.next();
-    if (next.done) {
-      this.hand = this.copies.entries();
+  private considerOldest(): void {
+    const onProbation = this.probation.calculatedSize > this.maxBytes * PROBATION_SHARE;
+    const item = (onProbation ? this.probation : this.main).pop() as Item;
+    if (item.hits > 0) {
+      item.hits = Math.min(item.hits, MOST_CREDIT) - 1;
+      this.main.set(item, item);
       return;
     }
-    const [copy, shelf] = next.value;
-    if (copy.used) copy.used = false;
-    else shelf.remove(copy);
+    if (onProbation) this.remember(item);
+    this.onEvicted(item);
   }
 
-  private sweep(): void {
-    const now = performance.now();
-    for (const [copy, shelf] of this.copies) if (copy.expiresAt <= now) shelf.remove(copy);
-    // An idle iterator keeps every table that the map has outgrown alive.
-    this.hand = this.copies.entries();
+  private remember({ id, bytes }: Item): void {
+    this.departed.set(id, true, { size: bytes });
   }
+}
+
+/** Of every reader in this process that has copies. */
+export const stockedStores = new Set<{ dropAll(): void }>();
+
+/** Until writes end with `CopyInvalidator.after`, a write drops every copy in its own process. */
+export function purgeLocalCopies(_covers: unknown, _name?: string): void {
+  for (const store of stockedStores) store.dropAll();
 }

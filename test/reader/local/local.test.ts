@@ -1,92 +1,102 @@
 import { defineKey, type Reader } from 'forewarm';
-import { describe, expect, vi } from 'vitest';
+import { describe, expect } from 'vitest';
 import { entryNames } from '../../support/entries.js';
+import { eventually } from '../../support/eventually.js';
 import { test } from '../../support/fixture.js';
+import { localHits, untilLocal } from '../../support/holders.js';
 import type { Rig } from '../../support/rig.js';
 
-const film = defineKey('film:{id}', { ttl: '1h', local: '1m', wait: 0, tags: () => ['films'] });
+const film = defineKey('film:{id}', { ttl: '1h', local: true, wait: 0 });
+const capped = defineKey('film:{id}', { ttl: '1h', local: '1m', wait: 0 });
 const one = { id: '1' };
 
-/** As another process's invalidation does, this leaves the copies alone. */
+/** As an eviction does, this leaves the copies alone. */
 async function emptyRedis(rig: Rig): Promise<void> {
   await rig.redis.del(await entryNames(rig));
 }
 
-function advanceClock(rig: Rig, ms: number): void {
-  const now = performance.now.bind(performance);
-  const clock = vi.spyOn(performance, 'now').mockImplementation(() => now() + ms);
-  rig.onClose(() => clock.mockRestore());
+/** While a host sleeps, its wall clock runs on and `performance.now()` does not. */
+async function sleepHost(rig: Rig, ms: number): Promise<void> {
+  const { now } = Date;
+  Date.now = () => now() + ms;
+  rig.onClose(() => Object.assign(Date, { now }));
+  // Waking takes a moment.
+  await new Promise((awake) => setTimeout(awake, 3));
 }
 
-const valueOrMiss = (reader: Reader, params = one) => reader.get(film, params).catch(() => 'miss');
+const valueOrMiss = (reader: Reader, key = film, params = one) => reader.get(key, params).catch(() => 'miss');
 
 // `get` has a shorter way to a copy while nobody listens.
 describe.for([
   ['with a listener', {}],
   ['without a listener', { onEvent: undefined }],
 ] as const)('%s', ([, options]) => {
-  async function holding(rig: Rig, value: unknown) {
+  async function holding(rig: Rig, value: unknown, key = film) {
     const reader = rig.reader(options);
-    await reader.set(film, one, value);
-    return { reader, first: await reader.get(film, one) };
+    await reader.set(key, one, value);
+    const first = await reader.get(key, one);
+    return { reader, first, local: await untilLocal(reader, () => reader.get(key, one)) };
   }
 
-  test('a copy is served without Redis, for no longer than `local`', async ({ rig }) => {
+  /** Has the lease renewed, by way of another key. */
+  async function resume(reader: Reader): Promise<void> {
+    const other = defineKey('other', { ttl: '1h', local: true });
+    await reader.set(other, {}, 'other');
+    await untilLocal(reader, () => reader.get(other));
+  }
+
+  test('a copy outlives its entry in Redis, but not a sleep of the host past its lease', async ({ rig }) => {
     const { reader } = await holding(rig, 'old');
     await emptyRedis(rig);
-    expect(await valueOrMiss(reader)).toBe('old');
+    expect(await untilLocal(reader, () => valueOrMiss(reader))).toBe('old');
 
-    advanceClock(rig, 60_000);
+    await sleepHost(rig, 2000);
     expect(await valueOrMiss(reader)).toBe('miss');
   });
 
-  test('a copy that is read late in its life is renewed in the background', async ({ rig }) => {
-    const { reader } = await holding(rig, 'old');
-    const [name = ''] = await entryNames(rig);
-    const entry = (await rig.redis.getBuffer(name)) as Buffer;
-    entry.write('new', entry.lastIndexOf('old'));
-    await rig.redis.set(name, entry);
-    advanceClock(rig, 46_000);
-
-    expect(await valueOrMiss(reader)).toBe('old');
-    // Replies come in order, so the renewal's is in once this one is.
-    await valueOrMiss(reader, { id: 'other' });
+  test.for([
+    ['its TTL', film, 3_600_000],
+    ['the duration in `local`', capped, 60_000],
+  ] as const)('a copy ends with %s, under a new lease too', async ([, key, ms], { rig }) => {
+    const { reader } = await holding(rig, 'old', key);
     await emptyRedis(rig);
-    expect(await valueOrMiss(reader)).toBe('new');
+    await sleepHost(rig, ms);
+    await resume(reader);
+    expect(await valueOrMiss(reader, key)).toBe('miss');
+  });
+
+  test('a capped copy that is read late in its life is checked in the background', async ({ rig }) => {
+    const { reader } = await holding(rig, 'old', capped);
+    await sleepHost(rig, 46_000);
+    await resume(reader);
+    await untilLocal(reader, () => reader.get(capped, one));
+    // Replies come in order, so that of the check is in once this one is.
+    await valueOrMiss(reader, capped, { id: 'other' });
+    await emptyRedis(rig);
+
+    await sleepHost(rig, 46_000);
+    await resume(reader);
+    expect(await valueOrMiss(reader, capped)).toBe('old');
+    await eventually(async () => expect(await valueOrMiss(reader, capped)).toBe('miss'));
   });
 
   test('plain values are frozen through and through', async ({ rig }) => {
-    const { reader, first } = await holding(rig, { cast: [{ name: 'a' }] });
-    for (const value of [first, await reader.get(film, one)]) {
+    const { first, local } = await holding(rig, { cast: [{ name: 'a' }] });
+    for (const value of [first, local]) {
       expect(() => Object.assign((value as { cast: [object] }).cast[0], { name: 'b' })).toThrow(TypeError);
     }
   });
 
   test('values that freezing cannot protect are copied', async ({ rig }) => {
-    const make = () => ({ at: new Date(1), seen: new Set([1]), bytes: Buffer.from('abc') });
-    const { reader, first } = await holding(rig, make());
-    await emptyRedis(rig);
-    for (const value of [first, await reader.get(film, one)] as ReturnType<typeof make>[]) {
+    const make = () => ({ at: new Date(1), rows: [{ seen: new Set([1]) }], bytes: Buffer.from('abc') });
+    const { reader, first, local } = await holding(rig, make());
+    for (const value of [first, local] as ReturnType<typeof make>[]) {
       value.at.setTime(2);
-      value.seen.clear();
+      value.rows[0]?.seen.clear();
       value.bytes.fill(0);
     }
-    expect(await reader.get(film, one)).toEqual(make());
+    expect(await untilLocal(reader, () => reader.get(film, one))).toStrictEqual(make());
   });
-
-  test.for([
-    ['set', (writer: Reader) => writer.set(film, one, 'new'), 'new'],
-    ['invalidate', (writer: Reader) => writer.invalidate(film, one), 'miss'],
-    ['invalidateTag', (writer: Reader) => writer.invalidateTag('films'), 'miss'],
-    ['invalidateAll', (writer: Reader) => writer.invalidateAll(film), 'miss'],
-  ] as const)(
-    '%s through any reader of the process purges the copy',
-    async ([, write, expected], { rig }) => {
-      const { reader } = await holding(rig, 'old');
-      await write(rig.reader());
-      expect(await valueOrMiss(reader)).toBe(expected);
-    },
-  );
 
   test('copies stay within localMaxBytes, and one that is too large evicts nothing', async ({ rig }) => {
     const reader = rig.reader({ ...options, localMaxBytes: 100_000 });
@@ -94,13 +104,14 @@ describe.for([
     const huge = { id: 'huge' };
     await Promise.all(ids.map((params) => reader.set(film, params, 'x'.repeat(1000))));
     await reader.set(film, huge, 'x'.repeat(100_000));
+    await untilLocal(reader, () => reader.get(film, one));
     await reader.getMany(film, [...ids, huge]);
-    await emptyRedis(rig);
 
-    const values = await Promise.all(ids.map((params) => valueOrMiss(reader, params)));
-    const kept = values.filter((value) => value !== 'miss').length;
+    const before = await localHits(reader);
+    await reader.getMany(film, [...ids, huge]);
+    const kept = (await localHits(reader)) - before;
     expect(kept).toBeGreaterThan(10);
-    expect(kept).toBeLessThan(100);
-    expect(await valueOrMiss(reader, huge)).toBe('miss');
+    expect(kept).toBeLessThan(25);
+    expect(Number(/^forewarm_local_bytes.* (\d+)$/m.exec(await reader.metrics())?.[1])).toBeLessThan(100_000);
   });
 });

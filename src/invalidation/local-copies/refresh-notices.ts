@@ -1,0 +1,27 @@
+import type { Definition } from '../../keys/key.js';
+import { Batcher } from '../../redis/batcher.js';
+import type { Connections } from '../../redis/connections.js';
+import { HeldTopics } from './held-topics.js';
+import { HolderRegistry, NOTICE_LIMITS } from './holder-registry.js';
+import { keyTag } from './notices.js';
+
+/** Tells holders of the entries that a worker has replaced. Nobody waits for them to act on it. */
+export class RefreshNotices {
+  private readonly heldTopics: HeldTopics;
+  private readonly notices: Batcher<string, void>;
+
+  constructor({ cache, names }: Connections) {
+    const registry = new HolderRegistry(() => cache, names);
+    this.heldTopics = new HeldTopics(registry);
+    this.notices = new Batcher(async (tags) => {
+      const { concerned } = await registry.publish({ kind: 'replaced', tags });
+      if (concerned.length === 0) this.heldTopics.forget();
+      return [];
+    }, NOTICE_LIMITS);
+  }
+
+  /** Call it once the new entry is stored. If it fails, copies keep the old value for as long as that is fresh. */
+  async replaced({ syntax: { fingerprint } }: Definition, name: string): Promise<void> {
+    if (await this.heldTopics.includeAny([fingerprint])) await this.notices.add(keyTag(fingerprint, name));
+  }
+}
