@@ -2,6 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { ForewarmError } from '../errors.js';
 import type { WorkerDefinition } from '../worker/definition.js';
+import { warnOfDecoratorMetadata } from './decorator-metadata.js';
 
 const DEFAULT_ENTRIES = ['jobs/index.ts', 'jobs/index.js'];
 
@@ -16,6 +17,7 @@ export async function loadDefinition(entry: string | undefined): Promise<WorkerD
     );
   }
 
+  warnOfDecoratorMetadata(file);
   const { importDefault } = await import('./import-source.mjs');
   const exported = await importDefault(resolve(file));
   if (typeof exported !== 'object' || exported === null || !('handlers' in exported)) {
