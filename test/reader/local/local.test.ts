@@ -8,11 +8,12 @@ import type { Rig } from '../../support/rig.js';
 
 const film = defineKey('film:{id}', { ttl: '1h', local: true, wait: 0 });
 const capped = defineKey('film:{id}', { ttl: '1h', local: '1m', wait: 0 });
+const other = defineKey('other', { ttl: '1d', local: true });
 const one = { id: '1' };
 
 /** As an eviction does, this leaves the copies alone. */
-async function emptyRedis(rig: Rig): Promise<void> {
-  await rig.redis.del(await entryNames(rig));
+async function evictFilms(rig: Rig): Promise<void> {
+  await rig.redis.del((await entryNames(rig)).filter((name) => name.includes('film')));
 }
 
 /** While a host sleeps, its wall clock runs on and `performance.now()` does not. */
@@ -33,21 +34,19 @@ describe.for([
 ] as const)('%s', ([, options]) => {
   async function holding(rig: Rig, value: unknown, key = film) {
     const reader = rig.reader(options);
-    await reader.set(key, one, value);
+    await Promise.all([reader.set(key, one, value), reader.set(other, {}, 'other')]);
     const first = await reader.get(key, one);
     return { reader, first, local: await untilLocal(reader, () => reader.get(key, one)) };
   }
 
   /** Has the lease renewed, by way of another key. */
   async function resume(reader: Reader): Promise<void> {
-    const other = defineKey('other', { ttl: '1h', local: true });
-    await reader.set(other, {}, 'other');
     await untilLocal(reader, () => reader.get(other));
   }
 
   test('a copy outlives its entry in Redis, but not a sleep of the host past its lease', async ({ rig }) => {
     const { reader } = await holding(rig, 'old');
-    await emptyRedis(rig);
+    await evictFilms(rig);
     expect(await untilLocal(reader, () => valueOrMiss(reader))).toBe('old');
 
     await sleepHost(rig, 2000);
@@ -59,7 +58,7 @@ describe.for([
     ['the duration in `local`', capped, 60_000],
   ] as const)('a copy ends with %s, under a new lease too', async ([, key, ms], { rig }) => {
     const { reader } = await holding(rig, 'old', key);
-    await emptyRedis(rig);
+    await evictFilms(rig);
     await sleepHost(rig, ms);
     await resume(reader);
     expect(await valueOrMiss(reader, key)).toBe('miss');
@@ -72,7 +71,7 @@ describe.for([
     await untilLocal(reader, () => reader.get(capped, one));
     // Replies come in order, so that of the check is in once this one is.
     await valueOrMiss(reader, capped, { id: 'other' });
-    await emptyRedis(rig);
+    await evictFilms(rig);
 
     await sleepHost(rig, 46_000);
     await resume(reader);
