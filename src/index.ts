@@ -11,6 +11,17 @@ export {
 export { defineOrigin, type Origin, type OriginOptions } from './keys/origin.js';
 export type { ForewarmEvent, LoadOutcome, ReadStatus, Reason, SkipCause } from './observability/events.js';
 export type { Duration } from './options.js';
-export type { Entry, FailedEntry, Reader, ReadOptions, WarmCounts, WarmOptions } from './reader/interface.js';
+export type {
+  BulkInvalidateOptions,
+  Entry,
+  FailedEntry,
+  InvalidateOptions,
+  InvalidationCounts,
+  InvalidationProgress,
+  Reader,
+  ReadOptions,
+  WarmCounts,
+  WarmOptions,
+} from './reader/interface.js';
 export { createReader, type ReaderOptions } from './reader/reader.js';
 export type { RedisTarget } from './redis/address.js';

@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
--- The first step of a `set`. Any invalidation from here on replaces the mark, and so stops the second.
+-- The first step of a `set`. Any invalidation from here on replaces its token, and so stops the second.
 -- Per item:
---   KEYS  mark
+--   KEYS  write fence
 --   args  the `set`'s token; how long the second step has, in ms
 --   Returns 1
 --@include each

@@ -1,13 +1,17 @@
 #!lua flags=allow-oom
 -- Removes a key's entry, and keeps running loads and sets from storing theirs.
 -- Per item:
---   KEYS  mark; the entries of three neighbouring versions; their states
---   Returns 1
+--   KEYS  write fence; the entries of three neighbouring versions; their states
+--   args  0; or when the caller's own later `set` wrote the entry, which then stays
+--   Returns how many entries were removed, or SPARED
 --@include each
+--@include entry
 --@include invalidate
+local SPARED = -1
 
-return each(7, function(k)
-  invalidateVersions(k)
-  redis.call('SET', KEYS[k + 1], INVALIDATED, 'PX', MARK_MS)
-  return 1
+return each(7, function(k, a)
+  local spared = args[a + 1] ~= 0 and select(2, readHeader(KEYS[k + 3])) == args[a + 1]
+  fenceLoads(k)
+  fenceSets(k)
+  return spared and SPARED or removeVersions(k)
 end)

@@ -5,22 +5,22 @@
 --   args  the token of its first step; the part of it that names the writer; how long Redis keeps the
 --         entry; its flags
 --   bytes the rest of the entry
---   Returns 1 if it was written
+--   Returns when it was written, or 0 if it was not
 --@include each
 --@include entry
 --@include invalidate
 
 return each(7, function(k, a, i)
-  local markKey, entryKey, stateKey = KEYS[k + 1], KEYS[k + 3], KEYS[k + 6]
-  local mark = redis.pcall('GET', markKey)
-  if type(mark) ~= 'string' then mark = '' end
+  local entryKey, stateKey = KEYS[k + 3], KEYS[k + 6]
+  local fence = redis.call('MGET', KEYS[k + 1])[1] or ''
   local _, _, _, times = readHeader(entryKey)
-  invalidateVersions(k)
+  removeVersions(k)
+  fenceLoads(k)
 
-  if mark ~= args[a + 1] then
+  if fence ~= args[a + 1] then
     -- Two writers overlapped. Neither value is known to be the newer, so neither is kept and the origin
     -- decides. One writer's calls do have an order: its later one goes ahead.
-    if not string.find(mark, args[a + 2], 1, true) then redis.call('SET', markKey, INVALIDATED, 'PX', MARK_MS) end
+    if not string.find(fence, args[a + 2], 1, true) then fenceSets(k) end
     return 0
   end
 
@@ -30,5 +30,5 @@ return each(7, function(k, a, i)
   redis.call('SET', entryKey, stamped(args[a + 4], rest), 'PX', args[a + 3])
   wake(readState(stateKey, 'waiters')[1], entryKey)
   redis.call('HDEL', stateKey, 'waiters', 'error', 'failures')
-  return 1
+  return now
 end)

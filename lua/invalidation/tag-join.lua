@@ -1,6 +1,6 @@
 #!lua
 -- Enters values in their tags' index, before they are stored.
--- ARGV  a candidate epoch; 1 if entries live on another server; then per item: the epoch and counter from
+-- ARGV  as for every tag script; then per item: the epoch and counter from
 --       tag-begin.lua, the entry's key, how long it may live in ms, the number of tags, the tags
 -- Returns per item 1, or 0 if one of its tags has been invalidated since tag-begin.lua
 --@include tags
@@ -8,14 +8,19 @@ local epoch = currentEpoch(ARGV[1], ARGV[2])
 local counter, floor = unpack(redis.call('HMGET', meta, 'counter', 'floor'))
 counter, floor = tonumber(counter) or 0, tonumber(floor) or 0
 
+local function anyStampedSince(key, began, a, count)
+  for i = 1, count do
+    if (tonumber(redis.call('ZSCORE', key, ARGV[a + 4 + i])) or 0) > began then return true end
+  end
+end
+
 local function join(a, count)
   local began = tonumber(ARGV[a + 1])
   if tonumber(ARGV[a]) ~= epoch or floor > began then return 0 end
-  if counter > began then
-    for i = 1, count do
-      if (tonumber(redis.call('ZSCORE', stamps, ARGV[a + 4 + i])) or 0) > began then return 0 end
-    end
-  end
+  if counter > began and anyStampedSince(stamps, began, a, count) then return 0 end
+  -- A load that began during a sweep may have read an input which the sweep had yet to reach.
+  local swept = redis.call('ZCOUNT', sweeps, began + 1, '+inf') > 0
+  if swept and anyStampedSince(sweeps, began, a, count) then return 0 end
   for i = 1, count do
     local member, goneAt = ARGV[a + 4 + i] .. ARGV[a + 2], nowMicros + ARGV[a + 3] * 1000
     -- Joining again always changes the score. That is how tag-leave.lua knows to leave the member alone.

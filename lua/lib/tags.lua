@@ -1,10 +1,14 @@
 --@include time
 -- The tag index. Every tag script takes the same KEYS:
 --   meta     hash: format, epoch, server, counter, floor, horizon
---   members  sorted set, by name: "length:tag" followed by an entry's key
+--   members  sorted set, by name: a tag followed by an entry's key
 --   expiry   sorted set: the same members, scored by when their entry is gone, in microseconds
---   stamps   sorted set: "length:tag", scored by the counter at its last invalidation
-local meta, members, expiry, stamps = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
+--   stamps   sorted set: tags, scored by the counter when their last invalidation began
+--   sweeps   sorted set: inherited tags, scored by the counter when their last invalidation ended. While one
+--            runs, the stamp is open: the score is a deadline that lies ahead of the counter
+--   inputs   set: the fingerprints of the patterns that other values are made from
+-- A tag is spelled "length:tag", and an inherited one "~length:tag".
+local meta, members, expiry, stamps, sweeps, inputs = unpack(KEYS)
 local nowMicros = time[1] * 1000000 + time[2]
 
 -- The epoch names one unbroken life of the index. Entries carry it, so a loss cannot go unnoticed.
@@ -21,19 +25,33 @@ local function currentEpoch(candidate, apart)
   return tonumber(epoch)
 end
 
--- Forgets up to `limit` members whose entries are gone, and as many stamps that no running load can need.
+local function isInherited(tag)
+  return string.sub(tag, 1, 1) == '~'
+end
+
+-- The counter follows the clock only so that stamps can age; it rises whatever the clock does.
+local function advanceCounter()
+  local counter = math.max(nowMicros, (tonumber(redis.call('HGET', meta, 'counter')) or 0) + 1)
+  redis.call('HSET', meta, 'counter', counter)
+  return counter
+end
+
+local function pruneStamps(key, limit)
+  local horizon, floor = unpack(redis.call('HMGET', meta, 'horizon', 'floor'))
+  local before = nowMicros - (tonumber(horizon) or 30000) * 1000
+  local old = redis.call('ZRANGE', key, '-inf', before, 'BYSCORE', 'LIMIT', 0, limit, 'WITHSCORES')
+  if #old == 0 then return 0 end
+  -- A load that began before the floor cannot be checked any more, and is discarded.
+  redis.call('HSET', meta, 'floor', math.max(tonumber(old[#old]), tonumber(floor) or 0))
+  return redis.call('ZREMRANGEBYRANK', key, 0, #old / 2 - 1)
+end
+
+-- Forgets up to `limit` members whose entries have expired, and as many stamps that no running load can need.
 local function prune(limit)
   local gone = redis.call('ZRANGE', expiry, '-inf', nowMicros, 'BYSCORE', 'LIMIT', 0, limit)
   if #gone > 0 then
     redis.call('ZREM', members, unpack(gone))
     redis.call('ZREMRANGEBYRANK', expiry, 0, #gone - 1)
   end
-  local horizon = tonumber(redis.call('HGET', meta, 'horizon')) or 30000
-  local old = redis.call('ZRANGE', stamps, '-inf', nowMicros - horizon * 1000, 'BYSCORE', 'LIMIT', 0, limit, 'WITHSCORES')
-  if #old > 0 then
-    -- A load that began before the floor cannot be checked any more, and is discarded.
-    redis.call('HSET', meta, 'floor', old[#old])
-    redis.call('ZREMRANGEBYRANK', stamps, 0, #old / 2 - 1)
-  end
-  return math.max(#gone, #old / 2)
+  return math.max(#gone, pruneStamps(stamps, limit), pruneStamps(sweeps, limit))
 end

@@ -8,22 +8,26 @@ import { isEntryKey, stateKey, versionKeys, writeFenceKey } from '../redis/names
 import { scanKeys } from '../redis/scan.js';
 
 const NO_ARGS: readonly string[] = [];
+const SPARE_NOTHING = [0];
+
+/** What `invalidate` gives for an entry that it was told to spare. */
+export const SPARED = -1;
 
 /** Changes to entries from outside a load. */
 export class Entries {
   private readonly connections: Connections;
   private readonly tokens = new Tokens();
   private readonly scripts: Record<
-    'invalidate' | 'beginSet' | 'set' | 'refresh' | 'fenceLoad' | 'dropOldEpoch',
+    'invalidate' | 'beginSet' | 'set' | 'refresh' | 'fenceLoad' | 'dropOldEpoch' | 'isGone',
     BatchedScript<number>
   >;
-  private readonly covers: BatchedScript<[number, Buffer | null]>;
+  private readonly aheadMarks: BatchedScript<[number, Buffer | null]>;
   private settledEpoch: { readonly epoch: number; readonly done: Promise<void> } | undefined;
 
   constructor(connections: Connections) {
     const { cache, cacheWrites } = connections;
     this.connections = connections;
-    this.covers = new BatchedScript(cache, 'markRefreshAhead', true);
+    this.aheadMarks = new BatchedScript(cache, 'markRefreshAhead', true);
     this.scripts = {
       invalidate: new BatchedScript(cacheWrites, 'invalidate'),
       beginSet: new BatchedScript(cache, 'beginSet'),
@@ -31,32 +35,43 @@ export class Entries {
       refresh: new BatchedScript(cache, 'markDue'),
       fenceLoad: new BatchedScript(cacheWrites, 'fenceLoad'),
       dropOldEpoch: new BatchedScript(cacheWrites, 'dropOldEpoch'),
+      isGone: new BatchedScript(cache, 'isGone'),
     };
   }
 
-  invalidate(entryKey: string): Promise<unknown> {
-    return this.scripts.invalidate.add({ keys: versionKeys(entryKey), args: NO_ARGS });
+  /** Gives how many versions had an entry. An entry that was written at `spare` stays. */
+  invalidate(entryKey: string, spare = 0): Promise<number> {
+    return this.scripts.invalidate.add({ keys: versionKeys(entryKey), args: [spare] });
   }
 
-  invalidateEach(entryKeys: readonly string[]): Promise<unknown> {
-    return Promise.all(entryKeys.map((entryKey) => this.invalidate(entryKey)));
+  invalidateEach(entryKeys: readonly string[]): Promise<number[]> {
+    return this.scripts.invalidate.addAll(
+      entryKeys.map((entryKey) => ({ keys: versionKeys(entryKey), args: SPARE_NOTHING })),
+    );
+  }
+
+  /** For each key, whether it has no entry and nothing is about to store one. */
+  async areGone(entryKeys: readonly string[]): Promise<boolean[]> {
+    const items = entryKeys.map((key) => ({ keys: [key, stateKey(key), writeFenceKey(key)], args: NO_ARGS }));
+    return (await Promise.all(items.map((item) => this.scripts.isGone.add(item)))).map(Boolean);
   }
 
   /**
-   * Announces a `set`, and gives the intent that `set` needs. In two steps, a write that timed out and
-   * arrives late cannot undo an invalidation that came after it. The intent lapses after `withinMs`.
+   * Announces a `set`, and gives the token that `set` needs. In two steps, a write that timed out and
+   * arrives late cannot undo an invalidation that came after it. The token lapses after `withinMs`.
    */
   async beginSet(entryKey: string, epoch: number, withinMs: number): Promise<string> {
-    const intent = this.tokens.next(epoch);
-    await this.scripts.beginSet.add({ keys: [writeFenceKey(entryKey)], args: [intent, `${withinMs}`] });
-    return intent;
+    const token = this.tokens.next(epoch);
+    await this.scripts.beginSet.add({ keys: [writeFenceKey(entryKey)], args: [token, `${withinMs}`] });
+    return token;
   }
 
-  set(entryKey: string, intent: string, { entry, keepMs }: PendingEntry): Promise<unknown> {
+  /** Gives when the entry was written, or 0 if another write came in between. */
+  set(entryKey: string, token: string, { entry, keepMs }: PendingEntry): Promise<number> {
     const { flags, rest } = unstamped(entry);
     return this.scripts.set.add({
       keys: versionKeys(entryKey),
-      args: [intent, this.tokens.owner, `${keepMs}`, flags],
+      args: [token, this.tokens.owner, `${keepMs}`, flags],
       bytes: rest,
     });
   }
@@ -67,14 +82,13 @@ export class Entries {
 
   /** Flags an entry as covered by refresh-ahead. Gives its Redis's time, and enough bytes for `readHeader`. */
   async markRefreshAhead(entryKey: string): Promise<{ now: number; head: Buffer | null }> {
-    const [now, head] = await this.covers.add({ keys: [entryKey], args: NO_ARGS });
+    const [now, head] = await this.aheadMarks.add({ keys: [entryKey], args: NO_ARGS });
     return { now, head };
   }
 
   /** In every version. */
-  invalidateAll(definition: Definition): Promise<void> {
-    const match = this.connections.names.everyKey(definition);
-    return this.inTwoPasses(match, 0, (entryKeys) => this.invalidateEach(entryKeys));
+  invalidateAll(definition: Definition, remove: (entryKeys: string[]) => Promise<unknown>): Promise<void> {
+    return this.inTwoPasses(this.connections.names.everyKey(definition), 0, remove);
   }
 
   /** Makes sure that no entry is left whose tags were in an earlier, lost index. */

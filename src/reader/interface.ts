@@ -42,6 +42,26 @@ export interface WarmOptions {
   onFailure?: ((error: ForewarmError, index: number) => void) | undefined;
 }
 
+export interface InvalidateOptions {
+  /** Entries in use keep their old value until a new load replaces it, and the call waits for that. */
+  reload?: boolean | undefined;
+}
+
+/** They include the values that were made from the invalidated ones. */
+export interface InvalidationCounts {
+  readonly removed: number;
+  readonly reloaded: number;
+}
+
+export interface InvalidationProgress extends InvalidationCounts {
+  /** How many of the source's keys or tags have been invalidated. */
+  readonly done: number;
+}
+
+export interface BulkInvalidateOptions extends InvalidateOptions {
+  onProgress?: ((progress: InvalidationProgress) => void) | undefined;
+}
+
 /** The params, which a key without required fields may leave out, and what follows them. */
 export type WithParams<K extends Key, Rest extends unknown[] = []> =
   Record<string, never> extends ParamsInOf<K>
@@ -77,13 +97,26 @@ export interface Reader {
   ): Promise<void>;
 
   /** Once this resolves, the old value is never served again, not even as stale. */
-  invalidate<K extends Key>(key: K, ...args: WithParams<K>): Promise<void>;
+  invalidate<K extends Key>(
+    key: K,
+    ...args: WithParams<K, [options: InvalidateOptions]>
+  ): Promise<InvalidationCounts>;
 
-  /** Invalidates every entry that has the tag. */
-  invalidateTag(tag: string): Promise<void>;
+  /** Invalidates many keys, taking from the source only as fast as Redis applies them. */
+  invalidateMany<K extends Key>(
+    key: K,
+    source: Iterable<ParamsInOf<K>> | AsyncIterable<ParamsInOf<K>>,
+    options?: BulkInvalidateOptions,
+  ): Promise<InvalidationCounts>;
+
+  /** Invalidates every entry that has the tag, or one of the tags. */
+  invalidateTag(
+    tags: string | Iterable<string> | AsyncIterable<string>,
+    options?: BulkInvalidateOptions,
+  ): Promise<InvalidationCounts>;
 
   /** Invalidates every entry of the key's pattern. It scans Redis, so prefer a tag for frequent use. */
-  invalidateAll(key: Key): Promise<void>;
+  invalidateAll(key: Key, options?: InvalidateOptions): Promise<InvalidationCounts>;
 
   /** Keeps serving; a load that begins after this call replaces the value. Resolves once asked. */
   refresh<K extends Key>(key: K, ...args: WithParams<K>): Promise<void>;

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { settlesWithin } from '../deadline.js';
 import { ForewarmError } from '../errors.js';
 import type { Key } from '../keys/key.js';
+import { parseTag } from '../keys/tags.js';
 import { Fleet } from '../observability/fleet.js';
 import { byPattern, render } from '../observability/metrics.js';
 import { Reporter } from '../observability/reporter.js';
@@ -22,13 +23,14 @@ import { EntryReads } from './hit/entry-reads.js';
 import { Read } from './hit/read.js';
 import { abortable, callSettings } from './hit/read-options.js';
 import { TrafficMeter } from './hit/traffic.js';
-import type { Reader, ReadOptions, WarmCounts, WarmOptions } from './interface.js';
+import type { InvalidationCounts, Reader, ReadOptions, WarmCounts, WarmOptions } from './interface.js';
 import { READER_METRICS } from './metrics.js';
 import { diagnose } from './miss/diagnosis.js';
 import { Polls } from './miss/polls.js';
 import { Waiters } from './miss/waiters.js';
 import { Warming } from './warm.js';
-import { Writes } from './writes.js';
+import { isSource, parseBulkOptions, parseInvalidateOptions, parseSource } from './writes/arguments.js';
+import { keyTargets, Writes } from './writes/writes.js';
 
 export interface ReaderOptions extends ConnectionOptions {
   /** The memory for the local copies of all keys that set `local`. Default 64 MiB. */
@@ -77,8 +79,8 @@ class RedisReader {
     polls.listen(connections.open(settings.redis), waiters, reporter);
 
     this.connections = connections;
+    this.writes = new Writes(connections, asks, reporter);
     this.services = { reads: new EntryReads(cache), asks, waiters, reporter };
-    this.writes = new Writes(connections, asks);
     this.meter = new TrafficMeter(new TopKeys(queue, names), new Statistics(queue, names), reporter);
     const { localMaxBytes, redisTimeout } = settings;
     this.bindings = new Bindings({
@@ -92,7 +94,7 @@ class RedisReader {
   }
 
   get(key: Key, params?: unknown, options?: ReadOptions): Promise<unknown> {
-    if (options === undefined && !this.services.reporter.listening) {
+    if (options === undefined && !this.services.reporter.listening && !this.writes.kept.any) {
       const hit = this.bindings.find(key)?.local?.quickHit(params);
       if (hit !== undefined) return hit;
     }
@@ -115,17 +117,33 @@ class RedisReader {
     return this.writes.set(this.subject(key, params), value);
   }
 
-  async invalidate(key: Key, params?: unknown): Promise<void> {
-    return this.writes.invalidate(this.subject(key, params));
+  async invalidate(key: Key, params?: unknown, options?: unknown): Promise<InvalidationCounts> {
+    const { definition } = this.bindings.of(key);
+    const targets = keyTargets(definition, definition.naming.parse(params));
+    return this.writes.invalidate(targets, parseInvalidateOptions('invalidate', options));
   }
 
-  async invalidateTag(tag: string): Promise<void> {
+  async invalidateMany(key: Key, source: unknown, options?: unknown): Promise<InvalidationCounts> {
+    const { definition } = this.bindings.of(key);
+    return this.writes.invalidateEach(
+      parseSource('invalidateMany', source),
+      (params) => keyTargets(definition, definition.naming.parse(params)),
+      parseBulkOptions('invalidateMany', options),
+    );
+  }
+
+  async invalidateTag(tags: unknown, options?: unknown): Promise<InvalidationCounts> {
     if (this.closing) throw closedError();
-    return this.writes.invalidateTag(tag);
+    return this.writes.invalidateEach(
+      isSource(tags) ? tags : [tags],
+      (tag) => [{ tag: parseTag(tag) }],
+      parseBulkOptions('invalidateTag', options),
+    );
   }
 
-  async invalidateAll(key: Key): Promise<void> {
-    return this.writes.invalidateAll(this.bindings.of(key).definition);
+  async invalidateAll(key: Key, options?: unknown): Promise<InvalidationCounts> {
+    const { definition } = this.bindings.of(key);
+    return this.writes.invalidate([{ definition }], parseInvalidateOptions('invalidateAll', options));
   }
 
   async refresh(key: Key, params?: unknown): Promise<void> {
@@ -158,6 +176,7 @@ class RedisReader {
     const result = new Promise((resolve, reject) => {
       const binding = this.bindings.of(key);
       const call = new Call(callSettings(binding.definition, options, detailed), resolve, reject);
+      this.guard(call);
       new Read(binding, params, call, 0).start();
     });
     return options === undefined ? result : abortable(result, options?.signal);
@@ -178,6 +197,7 @@ class RedisReader {
         );
       }
       const call = new BulkCall(callSettings(binding.definition, options, detailed), resolve, reject);
+      this.guard(call);
       call.expect(paramsList.length);
       const reads: Read[] = [];
       for (let index = 0; index < paramsList.length; index++) {
@@ -192,6 +212,11 @@ class RedisReader {
       for (const read of reads) read.start();
     });
     return abortable(result, options?.signal);
+  }
+
+  private guard(call: Call): void {
+    const { kept } = this.writes;
+    if (kept.any) call.kept = kept;
   }
 
   private subject(key: Key, input: unknown): Subject {
@@ -214,7 +239,7 @@ class RedisReader {
     const pending = Promise.all([
       leaving,
       this.services.asks.flushed(),
-      this.writes.flushed(),
+      this.writes.close(),
       this.meter.close(),
     ]);
     await settlesWithin(pending, this.connections.cache.timeout);

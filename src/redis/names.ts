@@ -28,14 +28,19 @@ export class Names {
   readonly tags: readonly string[];
   /** Beside the entries: the epoch that all tagged entries are known to belong to. */
   readonly settledEpoch: string;
+  /** Beside the entries: the pattern registry. */
+  readonly patterns: string;
 
   constructor(prefix: string) {
     this.prefix = prefix;
     this.queues = `${prefix}:q`;
     this.workers = `${prefix}:workers`;
     this.knownKeys = `${prefix}:keys`;
-    this.tags = ['meta', 'members', 'expiry', 'stamps'].map((part) => `${prefix}:t:{tags}:${part}`);
+    this.tags = ['meta', 'members', 'expiry', 'stamps', 'sweeps', 'inputs'].map(
+      (part) => `${prefix}:t:{tags}:${part}`,
+    );
     this.settledEpoch = `${prefix}:epoch`;
+    this.patterns = `${prefix}:patterns`;
   }
 
   /** Makes the function from `product:42` to `forewarm:{product:42}Xk3p9a:1`. */
@@ -109,7 +114,16 @@ export function isEntryKey(key: string): boolean {
   return /\}[\w-]{6}:\d+$/.test(key);
 }
 
-/** The mark; the entries of the version before, this one and the one after; then their states. */
+/** The reverse of `Names.entries`. */
+export function parseEntryKey(entryKey: string): { name: string; slug: string } {
+  const end = entryKey.lastIndexOf('}');
+  return {
+    name: entryKey.slice(entryKey.indexOf('{') + 1, end),
+    slug: entryKey.slice(end + 1).replace(':', '.'),
+  };
+}
+
+/** The write fence; the entries of the version before, this one and the one after; then their states. */
 export function versionKeys(entryKey: string): string[] {
   const colon = entryKey.lastIndexOf(':') + 1;
   const base = entryKey.slice(0, colon);

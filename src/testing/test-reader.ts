@@ -62,7 +62,7 @@ const failureOptions = z.strictObject({
 /** A `Reader` that needs no Redis: it caches in memory, and runs the handlers itself. */
 export function createTestReader(options: TestReaderOptions): TestReader {
   const { handlers } = parseOptions('createTestReader', testReaderOptions, options ?? {});
-  return new MemoryReader(indexHandlers(handlers)) as TestReader;
+  return new MemoryReader(indexHandlers(handlers)) as unknown as TestReader;
 }
 
 class MemoryReader {

@@ -49,8 +49,10 @@ test('wrong writes and options do not compile', () => {
   reader.invalidate(product);
   // @ts-expect-error the id is a number
   reader.refresh(product, { id: '1' });
-  // @ts-expect-error one tag per call
-  reader.invalidateTag(['a']);
+  // @ts-expect-error tags are strings
+  reader.invalidateTag([1]);
+  // @ts-expect-error the id is a number
+  reader.invalidateMany(product, [{ id: '1' }]);
   // @ts-expect-error tags are strings
   defineKey('a', { ttl: '1m', tags: () => [1] });
   // @ts-expect-error a duration needs a unit

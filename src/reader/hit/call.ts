@@ -1,5 +1,6 @@
 import type { ForewarmError } from '../../errors.js';
 import type { FailedEntry } from '../interface.js';
+import type { KeptInvalidations } from '../writes/kept-invalidations.js';
 import type { Read } from './read.js';
 
 export interface CallSettings {
@@ -14,6 +15,8 @@ export class Call {
   readonly wait: number;
   readonly detailed: boolean;
   readonly signal: AbortSignal | undefined;
+  /** Set while the reader has invalidations that Redis has yet to take. */
+  kept: KeptInvalidations | undefined = undefined;
   protected readonly resolve: (result: unknown) => void;
   protected readonly reject: (error: unknown) => void;
 
@@ -60,7 +63,7 @@ export class BulkCall extends Call {
   /** Misses start to wait together, so that their asks can share an origin call. */
   override arrived(): void {
     if (--this.unanswered > 0) return;
-    for (const read of this.misses) read.binding.waiters.add(read, this.begunAt);
+    for (const read of this.misses.splice(0)) read.binding.waiters.add(read, this.begunAt);
   }
 
   override missed(read: Read, begunAt: number): void {

@@ -1,7 +1,8 @@
 import { performance } from 'node:perf_hooks';
 import { deltaOf, freshness, usableOnError } from '../../entries/freshness.js';
-import { type Header, readHeader, stampOf } from '../../entries/header.js';
+import { type Header, inheritedTagsOf, readHeader, stampOf } from '../../entries/header.js';
 import type { ForewarmError } from '../../errors.js';
+import { tagsOfEntry } from '../../invalidation/inherited-tags.js';
 import type { Definition } from '../../keys/key.js';
 import type { Params } from '../../keys/params.js';
 import type { ReadStatus } from '../../observability/events.js';
@@ -25,6 +26,8 @@ export class Read implements EntryRequest, Waiting {
   waitingSince: number | undefined = undefined;
   settled = false;
   unreadable: unknown = undefined;
+  /** Set if the reader had kept invalidations when this began: `kept.applied` at that time. */
+  private appliedBefore: number | undefined = undefined;
 
   /** `input` is not kept: once a burst of them had outlived a collection, V8 would tenure the caller's every one. */
   constructor(binding: Binding, input: unknown, call: Call, index: number) {
@@ -61,8 +64,11 @@ export class Read implements EntryRequest, Waiting {
 
   start(): void {
     const { local, reads, traffic, counters } = this.binding;
+    const { kept } = this.call;
     traffic.read(this);
-    if (local !== undefined) {
+    if (kept !== undefined) {
+      this.appliedBefore = kept.applied;
+    } else if (local !== undefined) {
       const now = monotonicNow();
       const copy = local.find(this, now);
       if (copy !== undefined && this.offer(copy.header, copy, now + copy.offset)) {
@@ -117,6 +123,7 @@ export class Read implements EntryRequest, Waiting {
   }
 
   offerOwn(raw: Buffer, now: number): boolean {
+    this.appliedBefore = undefined;
     const header = readHeader(raw);
     return header !== undefined && this.serve(raw, header, 'fresh', now);
   }
@@ -172,6 +179,8 @@ export class Read implements EntryRequest, Waiting {
     try {
       if (source instanceof LocalCopy) value = source.read();
       else if (!header.absent) value = definition.values.decode(source, header.bodyOffset);
+      if (this.appliedBefore !== undefined && this.withheld(source as Buffer, value, this.appliedBefore))
+        return true;
       if (local !== undefined && timing !== undefined && status === 'fresh') {
         value = local.keep(
           { name: this.name, params: this.params, raw: source as Buffer, header, value },
@@ -185,6 +194,17 @@ export class Read implements EntryRequest, Waiting {
     }
     this.resolve(header.absent ? 'absent' : status, value, Math.max(0, Math.floor(now - header.writtenAt)));
     return true;
+  }
+
+  /** If a kept invalidation reaches this value, the read begins again once that has been applied. */
+  private withheld(raw: Buffer, value: unknown, appliedBefore: number): boolean {
+    const tags = tagsOfEntry(this.definition, this.name, this.params, value, inheritedTagsOf(raw));
+    const applying = this.call.kept?.withhold(tags, appliedBefore);
+    applying?.then(
+      () => this.start(),
+      (error) => this.reject(error),
+    );
+    return applying !== undefined;
   }
 
   private giveMiss(): void {

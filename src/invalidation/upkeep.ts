@@ -1,0 +1,101 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Definition } from '../keys/key.js';
+import type { Reporter } from '../observability/reporter.js';
+import type { Connections } from '../redis/connections.js';
+import type { Invalidator } from './invalidator.js';
+import { type Snapshot, WORKER_LEASE_MS, WRITER_LEASE_MS } from './pattern-registry.js';
+import { Removal } from './removal.js';
+import { TagsAudit } from './tags-audit.js';
+import { tagsRevision, tagsSignature } from './tags-signature.js';
+
+/** From a load's look at the registry to its commit. */
+const COMMIT_MS = 500;
+/** Release 0.1.0 does not read the registry, so while it still runs only another audit finds what it writes. */
+const REAUDIT_AFTER_MS = [4000, 15_000, 60_000, 240_000, 900_000];
+
+/** What a worker does for invalidation, at its start and then every second. */
+export class Upkeep {
+  private readonly connections: Connections;
+  private readonly invalidator: Invalidator;
+  private readonly definitions: readonly Definition[];
+  private readonly reporter: Reporter;
+  /** When each key's coming audits are due. */
+  private readonly reaudits = new Map<Definition, number[]>();
+  /** Keys whose entries have yet to be checked, and the registry when that was found. */
+  private readonly unaudited = new Map<Definition, Snapshot>();
+  private started = false;
+  private working: Promise<void> | undefined;
+
+  constructor(
+    connections: Connections,
+    invalidator: Invalidator,
+    definitions: readonly Definition[],
+    reporter: Reporter,
+  ) {
+    this.connections = connections;
+    this.invalidator = invalidator;
+    this.definitions = definitions;
+    this.reporter = reporter;
+  }
+
+  /** Scans of Redis go on in the background, so that the next second's report is not held up. */
+  async tick(): Promise<void> {
+    const before = await this.invalidator.registry.report(this.definitions);
+    for (const definition of this.definitions) {
+      if (definition.tags === undefined || this.unaudited.has(definition)) continue;
+      const known = before.signaturesOf(definition).includes(tagsSignature(definition));
+      const audited = this.started || before.auditedAgainst(definition) === tagsRevision(definition);
+      if (!known || !audited) this.unaudited.set(definition, before);
+    }
+    this.started = true;
+    this.working ??= this.work()
+      .catch((error) => error.code === 'CLOSED' || this.reporter.failed('tidying tags', error))
+      .then(() => {
+        this.working = undefined;
+      });
+  }
+
+  /** Once this resolves after a `tick`, `invalidateTag` reaches every entry that this worker would tag. */
+  async settled(): Promise<void> {
+    await this.working;
+  }
+
+  private async work(): Promise<void> {
+    const { index, entries, registry } = this.invalidator;
+    await index.tidy();
+    await Promise.all([entries.settleEpoch(index.epoch), registry.inputs(WORKER_LEASE_MS)]);
+    await Promise.all(Array.from(this.unaudited, ([definition, before]) => this.adopt(definition, before)));
+    for (const [definition, due] of this.reaudits) {
+      if ((due[0] ?? Infinity) > performance.now()) continue;
+      await this.audit(definition, true);
+      due.shift();
+    }
+  }
+
+  /** Brings a key's entries in line with a tags function that is new, or may be. */
+  private async adopt(definition: Definition, before: Snapshot): Promise<void> {
+    const signature = tagsSignature(definition);
+    // Once their leases have run out, other writers know of this function, and add `ANY_TAG` to what they write.
+    const otherWorkers = before.signaturesOf(definition).some((other) => other !== signature);
+    await sleep(otherWorkers ? WORKER_LEASE_MS + COMMIT_MS : WRITER_LEASE_MS);
+    const sameBehaviour = !otherWorkers && before.auditedAgainst(definition)?.startsWith(signature) === true;
+    await this.audit(definition, sameBehaviour, otherWorkers);
+    await this.invalidator.registry.recordAudit(definition, tagsRevision(definition));
+    this.unaudited.delete(definition);
+    const now = performance.now();
+    if (!sameBehaviour)
+      this.reaudits.set(
+        definition,
+        REAUDIT_AFTER_MS.map((ms) => now + ms),
+      );
+  }
+
+  private async audit(definition: Definition, trustsUnknown: boolean, changed = false): Promise<void> {
+    const { connections, invalidator } = this;
+    const dropped = await new TagsAudit(connections, invalidator, definition, trustsUnknown).run();
+    if (dropped === 0 && !changed) return;
+    this.reporter.log.info({ pattern: definition.pattern, dropped }, 'the tags function has changed');
+    // They inherited the old function's tags, perhaps from an entry that has expired since.
+    await invalidator.removeDependants([{ definition }], new Removal(invalidator.entries));
+  }
+}
