@@ -6,9 +6,10 @@ import { Batcher } from '../../redis/batcher.js';
 import { isOutOfMemory } from '../../redis/connection.js';
 import type { Connections } from '../../redis/connections.js';
 import type { ChannelListener, Subscriptions } from '../../redis/subscriptions.js';
+import { type Target, tagsReachedBy } from '../inherited-tags.js';
 import { HeldTopics } from './held-topics.js';
 import { HolderRegistry, NOTICE_LIMITS, type Published, splitMessage } from './holder-registry.js';
-import { type Change, tagsOfChange, topicsOf } from './notices.js';
+import { topicsOf } from './notices.js';
 
 /** A holder that takes longer than this to acknowledge is reported as delaying writes. */
 const SLOW_ACK_MS = 100;
@@ -58,11 +59,11 @@ export class CopyInvalidator {
   }
 
   /**
-   * Settles as `write` does, once every copy that the changes concern is dropped or past its lease. That takes at
+   * Settles as `write` does, once every copy that its targets concern is dropped or past its lease. That takes at
    * most one lease. Call it as the write begins: it then finds out meanwhile whether there are any holders.
    */
-  async after<Result>(changes: readonly Change[], write: Promise<Result>): Promise<Result> {
-    const tags = changes.flatMap(tagsOfChange);
+  async after<Result>(targets: readonly Target[], write: Promise<Result>): Promise<Result> {
+    const tags = targets.flatMap(tagsReachedBy);
     const topics = topicsOf(tags);
     this.heldTopics.includeAny(topics).catch(() => {});
     let result: Result;

@@ -1,9 +1,9 @@
 import type { Definition } from '../../keys/key.js';
 import { Batcher } from '../../redis/batcher.js';
 import type { Connections } from '../../redis/connections.js';
+import { keyTag } from '../inherited-tags.js';
 import { HeldTopics } from './held-topics.js';
 import { HolderRegistry, NOTICE_LIMITS } from './holder-registry.js';
-import { keyTag } from './notices.js';
 
 /** Tells holders of the entries that a worker has replaced. Nobody waits for them to act on it. */
 export class RefreshNotices {

@@ -2,7 +2,7 @@ import type { Notice } from '../../invalidation/local-copies/notices.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import type { HeldCopies } from './holder-lease.js';
 import type { LocalCopy } from './local-copy.js';
-import { MemoryBudget, stockedStores } from './memory-budget.js';
+import { MemoryBudget } from './memory-budget.js';
 
 const SWEEP_MS = 5000;
 const RECENT_TAGS = 4096;
@@ -32,7 +32,6 @@ export class CopyStore implements HeldCopies {
     }
     copy.cache.added(copy);
     this.budget.add(copy);
-    stockedStores.add(this);
     this.sweeper ??= setInterval(() => this.sweep(), SWEEP_MS).unref();
   }
 

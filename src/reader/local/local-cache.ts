@@ -1,6 +1,7 @@
 import { epochOf, inheritedTagsOf } from '../../entries/header.js';
-import { ANY_COPY_TAG, tagsOfCopy } from '../../invalidation/local-copies/notices.js';
+import { explicitTag, tagsOfEntry } from '../../invalidation/inherited-tags.js';
 import type { Definition } from '../../keys/key.js';
+import { ANY_TAG } from '../../keys/tags.js';
 import type { Counters } from '../../observability/counters.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import type { EntryReads, ReadTiming } from '../hit/entry-reads.js';
@@ -92,9 +93,9 @@ export class LocalCache {
 
   private tagsOf({ name, params, raw, value }: DecodedEntry): string[] {
     const { definition } = this;
-    const tags = [...tagsOfCopy(definition, name, params, value), ...inheritedTagsOf(raw)];
+    const tags = tagsOfEntry(definition, name, params, value, inheritedTagsOf(raw));
     // Its writer gave it tags that this reader's definition knows nothing of.
-    if (definition.tags === undefined && epochOf(raw) !== 0) tags.push(ANY_COPY_TAG);
+    if (definition.tags === undefined && epochOf(raw) !== 0) tags.push(explicitTag(ANY_TAG));
     return tags;
   }
 

@@ -71,11 +71,3 @@ export class MemoryBudget<Item extends Sized> {
     this.departed.set(id, true, { size: bytes });
   }
 }
-
-/** Of every reader in this process that has copies. */
-export const stockedStores = new Set<{ dropAll(): void }>();
-
-/** Until writes end with `CopyInvalidator.after`, a write drops every copy in its own process. */
-export function purgeLocalCopies(_covers: unknown, _name?: string): void {
-  for (const store of stockedStores) store.dropAll();
-}

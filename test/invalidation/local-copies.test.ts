@@ -1,0 +1,117 @@
+import { defineKey, type Reader } from 'forewarm';
+import { expect } from 'vitest';
+import { holderReports } from '../../src/admin/local-copies.js';
+import { openOperator } from '../admin/shop.js';
+import { entryNames } from '../support/entries.js';
+import { eventually } from '../support/eventually.js';
+import { test } from '../support/fixture.js';
+import { localHits, registryKey, untilLocal } from '../support/holders.js';
+import type { Rig } from '../support/rig.js';
+import { statistic } from '../support/servers.js';
+
+const options = { ttl: '1h', wait: 0, tags: ({ id }: { id: string }) => [`shop:${id}`] } as const;
+const film = defineKey('film:{id}', { ...options, local: true });
+/** The same key to a process that knows nothing of copies. */
+const plainFilm = defineKey('film:{id}', options);
+const [one, two] = [{ id: '1' }, { id: '2' }];
+
+const read = (reader: Reader, params = one) => reader.get(film, params).catch(() => 'miss');
+
+/** A writer, and a holder with copies of two films, whose network the test can break. */
+async function fleet(rig: Rig) {
+  const proxy = await rig.proxy();
+  const [writer, holder] = [rig.reader(), rig.reader({ redis: proxy.url, onEvent: undefined })];
+  for (const params of [one, two]) await writer.set(plainFilm, params, 'old');
+  for (const params of [one, two]) await untilLocal(holder, () => read(holder, params));
+  return { proxy, writer, holder };
+}
+
+async function writesDelayed(rig: Rig): Promise<number[]> {
+  return (await holderReports(openOperator(rig), [])).map((holder) => holder.writesDelayed);
+}
+
+test.concurrent.for([
+  ['set', (writer: Reader) => writer.set(plainFilm, one, 'new'), ['new', 'old']],
+  ['invalidate', (writer: Reader) => writer.invalidate(plainFilm, one), ['miss', 'old']],
+  ['invalidateTag', (writer: Reader) => writer.invalidateTag('shop:1'), ['miss', 'old']],
+  ['invalidateAll', (writer: Reader) => writer.invalidateAll(plainFilm), ['miss', 'miss']],
+] as const)(
+  '%s drops the copies concerned and no other, even of evicted entries',
+  async ([, write, left], { rig }) => {
+    const { writer, holder } = await fleet(rig);
+    await rig.redis.del([...(await entryNames(rig)), ...(await rig.keys('*{tags}*'))]);
+    await write(writer);
+    await eventually(async () => expect(await read(holder, two)).toBe(left[1]));
+    expect(await read(holder)).toBe(left[0]);
+  },
+);
+
+test.concurrent('a write waits out the lease of a holder that is cut off, once', async ({ rig }) => {
+  const { proxy, writer, holder } = await fleet(rig);
+  proxy.hold();
+  await writer.set(plainFilm, one, 'newer');
+  await writer.set(plainFilm, one, 'newest');
+  const reading = read(holder);
+  proxy.restore();
+
+  expect(await reading).toBe('newest');
+  await eventually(async () => expect(await writesDelayed(rig)).toEqual([1]));
+});
+
+test.concurrent('a write to another pattern does not wait for that holder', async ({ rig }) => {
+  const { proxy, writer } = await fleet(rig);
+  proxy.hold();
+  await writer.invalidate(defineKey('other', { ttl: '1h' }));
+  expect(await rig.redis.hget(registryKey(rig.prefix), 'sequence')).toBe('0');
+  proxy.restore();
+});
+
+test.concurrent.for([
+  ['is wiped', (rig: Rig) => rig.redis.del(registryKey(rig.prefix))],
+  ['comes from another server', (rig: Rig) => rig.redis.hset(registryKey(rig.prefix), 'server', 'other')],
+] as const)('a holder that is cut off serves nothing old when the registry %s', async ([, lose], { rig }) => {
+  const { proxy, writer, holder } = await fleet(rig);
+  proxy.hold();
+  await lose(rig);
+  await writer.set(plainFilm, one, 'new');
+  const reading = read(holder);
+  proxy.restore();
+
+  expect(await reading).toBe('new');
+  expect(await untilLocal(holder, () => read(holder))).toBe('new');
+});
+
+test.concurrent('a read that a write has overtaken leaves no copy', async ({ rig }) => {
+  const { writer, holder } = await fleet(rig);
+  for (let round = 0; round < 50; round++) {
+    await writer.set(plainFilm, one, 'old');
+    await Promise.all([writer.set(plainFilm, one, round), read(holder), read(holder)]);
+    expect(await read(holder)).toBe(round);
+  }
+});
+
+test.concurrent.for([
+  ['keeps the copies that no write concerned', 1, 1],
+  ['drops every copy after more writes than the log holds', 300, 0],
+] as const)('a holder that was idle %s', async ([, writes, kept], { rig }) => {
+  const { writer, holder } = await fleet(rig);
+  await eventually(async () =>
+    expect(await rig.redis.pubsub('CHANNELS', `${rig.prefix}:copies`)).toEqual([]),
+  );
+  await writer.set(plainFilm, one, 'new');
+  for (let n = 1; n < writes; n++) await writer.invalidate(plainFilm, { id: 'other' });
+  expect(await untilLocal(holder, () => read(holder))).toBe('new');
+
+  const before = await localHits(holder);
+  expect(await read(holder, two)).toBe('old');
+  expect((await localHits(holder)) - before).toBe(kept);
+});
+
+test('without holders, a burst of writes asks for them a few times and publishes nothing', async ({
+  soloRig,
+}) => {
+  const writer = soloRig.reader();
+  await Promise.all(Array.from({ length: 500 }, (_, id) => writer.invalidate(plainFilm, { id: `${id}` })));
+  expect(await statistic(soloRig.redis, 'cmdstat_hgetall')).toBeLessThan(50);
+  expect(await statistic(soloRig.redis, 'cmdstat_publish')).toBe(0);
+});
