@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reader } from 'forewarm';
 import { type Slot, slotName } from '../history/checker/records.js';
-import { keyOf, patterns, type Value, VERSIONS } from '../history/fleet/catalog.js';
+import { keyOf, shortLivedPatterns, type Value, VERSIONS } from '../history/fleet/catalog.js';
 import type { Fleet } from '../history/fleet/fleet.js';
 import { now } from '../history/fleet/journal.js';
 
@@ -9,7 +9,7 @@ const RECOVERY_MS = 10_000;
 const RETRY_MS = 100;
 /** These take 99% of the calls, so a fault finds them in the middle of something. */
 const BUSY_IDS = [0, 1, 2, 3, 4, 5, 6, 7];
-const SLOTS: Slot[] = patterns.flatMap((pattern) =>
+const SLOTS: Slot[] = shortLivedPatterns.flatMap((pattern) =>
   VERSIONS.flatMap((version) => BUSY_IDS.map((id) => ({ pattern, version, id }))),
 );
 
@@ -37,7 +37,7 @@ export async function expectRecovery(reader: Reader, fleet: Fleet, withinMs = RE
   const stuck = await Promise.all([
     ...SLOTS.map((slot) => persist(slotName(slot), () => notLoadedAnew(slot))),
     ...fleet
-      .living('reader', 'writer')
+      .living('reader', 'holder', 'writer')
       .map((seat) =>
         persist(seat.part.name, async () => (seat.servedAt > healedAt ? undefined : 'all its calls fail')),
       ),

@@ -6,7 +6,7 @@ import { Fleet } from './fleet/fleet.js';
 import { Journal, now } from './fleet/journal.js';
 import type { Connection, Role } from './fleet/member.js';
 
-const ROLES: readonly Role[] = ['worker', 'worker', 'reader', 'reader', 'writer', 'writer'];
+const ROLES: readonly Role[] = ['worker', 'worker', 'reader', 'reader', 'holder', 'writer', 'writer'];
 const COLLECT_MS = 100;
 const OVERTIME_MS = 30_000;
 const MAX_VIOLATIONS = 5;
@@ -133,6 +133,7 @@ function kindsOf(record: HistoryRecord): string[] {
   if (record.type === 'write') return [record.method];
   return [
     record.method,
+    ...(record.fromMemory ? ['local hit'] : []),
     ...record.answers.map(({ value }) => (value === null ? 'absent answer' : 'value answer')),
   ];
 }

@@ -10,6 +10,7 @@ const EXERCISED = [
   'getEntry',
   'getEntry, wait 0',
   'getMany',
+  'local hit',
   'set',
   'refresh',
   'invalidate',

@@ -1,12 +1,20 @@
 import type { TopologyName } from '../../history/deployment.js';
 import { failoverFaults } from './failovers.js';
 import type { Fault } from './fault.js';
+import { holderFaults } from './holders.js';
 import { networkFaults } from './network.js';
 import { reshardingFaults } from './resharding.js';
 import { serverFaults } from './servers.js';
 import { workerFaults } from './workers.js';
 
-const all = { ...workerFaults, ...serverFaults, ...networkFaults, ...failoverFaults, ...reshardingFaults };
+const all = {
+  ...workerFaults,
+  ...holderFaults,
+  ...serverFaults,
+  ...networkFaults,
+  ...failoverFaults,
+  ...reshardingFaults,
+};
 
 export type FaultName = keyof typeof all;
 export const FAULTS: Record<FaultName, Fault> = all;

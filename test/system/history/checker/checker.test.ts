@@ -28,18 +28,18 @@ function loss(began: number, pattern?: string): HistoryRecord {
   return { type: 'lease-loss', began, ended: began + 1, pattern };
 }
 
-function start(local = 0) {
+function start() {
   const violations: Violation[] = [];
   return {
     violations,
-    checker: new Checker({ item: { maxAge: 1000, local } }, (found) => violations.push(found)),
+    checker: new Checker({ item: { maxAge: 1000 } }, (found) => violations.push(found)),
   };
 }
 
 /** The guarantees that a history breaks. The order in which its records arrive must not matter. */
-function broken(history: HistoryRecord[], local = 0): number[] {
+function broken(history: HistoryRecord[]): number[] {
   const [forwards = [], backwards] = [history, history.toReversed()].map((records) => {
-    const { checker, violations } = start(local);
+    const { checker, violations } = start();
     for (const record of records) checker.add(record);
     checker.advance(Infinity);
     return violations.map(({ guarantee }) => guarantee);
@@ -48,12 +48,12 @@ function broken(history: HistoryRecord[], local = 0): number[] {
   return forwards;
 }
 
-type Case = [name: string, history: HistoryRecord[], guarantees: number[], local?: number];
+type Case = [name: string, history: HistoryRecord[], guarantees: number[]];
 
 function cases(list: Case[]): void {
-  for (const [name, history, guarantees, local] of list) {
+  for (const [name, history, guarantees] of list) {
     test(`${guarantees.length > 0 ? 'catches' : 'allows'} ${name}`, () => {
-      expect(broken(history, local)).toEqual(guarantees);
+      expect(broken(history)).toEqual(guarantees);
     });
   }
 }
@@ -111,9 +111,11 @@ describe('invalidation wins', () => {
       [load(null, 0, 10), invalidation, read(null, 20), load(null, 30, 34)],
       [3],
     ],
-    ["another process's copy within `local`", [old, invalidation, read('a', 55)], [], 50],
-    ["another process's copy past `local`", [old, invalidation, read('a', 57)], [3], 50],
-    ["the writer's own copy", [old, invalidation, read('a', 20, { process: 'writer' })], [3], 50],
+    [
+      'a local copy, at once',
+      [old, invalidation, read('a', invalidation.ended + 0.1, { fromMemory: true })],
+      [3],
+    ],
   ]);
 });
 

@@ -23,16 +23,13 @@ export class Checker {
   readonly #report: (violation: Violation) => void;
   readonly #flights: SingleFlight;
   readonly #sources = new Sources();
-  /** By how long after their end the writes in them take effect: 0, and each `local`. */
-  readonly #fencesByLag = new Map<number, Fences>();
-  readonly #fencesByProcess = new Map<string, Fences>();
+  readonly #fences = new Fences();
   #steps: (Step & { readonly needs?: number })[] = [];
 
   constructor(limits: Limits, report: (violation: Violation) => void) {
     this.#limits = limits;
     this.#report = report;
     this.#flights = new SingleFlight(report);
-    for (const { local } of Object.values(limits)) this.#fencesByLag.set(local, new Fences());
   }
 
   get excusedOverlaps(): number {
@@ -71,13 +68,9 @@ export class Checker {
 
   #addWrite(write: Write): void {
     this.#sources.add(write);
-    const { scope, process, ended } = write;
+    const { scope, ended } = write;
     if (scope === undefined || write.failure) return;
-    const own = this.#fencesByProcess.get(process) ?? new Fences();
-    this.#fencesByProcess.set(process, own);
-    for (const [lag, fences] of [[0, own] as const, ...this.#fencesByLag]) {
-      this.#steps.push({ at: ended + lag, run: () => fences.raise(scope, write) });
-    }
+    this.#steps.push({ at: ended, run: () => this.#fences.raise(scope, write) });
   }
 
   #checkRead(read: Read): void {
@@ -94,9 +87,7 @@ export class Checker {
   #objection(read: Read, { offer, record, beatenAfter, storedBy }: Source): Violation | undefined {
     const limits = this.#limits[offer.pattern];
     if (limits === undefined) throw new Error(`No limits were given for ${offer.pattern}`);
-    const write =
-      this.#fencesByLag.get(limits.local)?.after(beatenAfter, offer) ??
-      this.#fencesByProcess.get(read.process)?.after(beatenAfter, offer);
+    const write = this.#fences.after(beatenAfter, offer);
     if (write) {
       return { guarantee: 3, problem: 'An invalidated value was served', records: [record, write, read] };
     }

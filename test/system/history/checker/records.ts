@@ -37,6 +37,8 @@ export interface Read extends CallBase {
   readonly type: 'read';
   /** Misses and failures give none. */
   readonly answers: readonly Answer[];
+  /** It ended before any reply could have come. */
+  readonly fromMemory?: boolean;
 }
 
 export interface Write extends CallBase {
@@ -74,8 +76,8 @@ export interface Violation {
   readonly records: readonly HistoryRecord[];
 }
 
-/** By pattern: `ttl + max(stale, staleIfError)`, and `local`. */
-export type Limits = Readonly<Record<string, { readonly maxAge: number; readonly local: number }>>;
+/** By pattern: `ttl + max(stale, staleIfError)`. */
+export type Limits = Readonly<Record<string, { readonly maxAge: number }>>;
 
 /** No scope names a version, since an invalidation reaches the neighbouring ones. */
 export const scopes = {

@@ -3,27 +3,31 @@ import { createReader, ForewarmError, type Reader } from 'forewarm';
 import { pino } from 'pino';
 import { Random } from 'random';
 import type { Answer, Call } from '../checker/records.js';
-import { isLull } from './catalog.js';
+import { isLull, localPatterns, patterns } from './catalog.js';
 import { now } from './journal.js';
 import type { Stage } from './member.js';
 import { drawRead, drawWrite, type Operation, REDIS_TIMEOUT_MS } from './operations.js';
 import { starvedMs } from './starvation.js';
 
-/** Readers write a little too: a process's own local copies must not lag at all. */
+/** Readers write a little too. Holders never do, so that one which is killed takes no unrecorded value with it. */
 const HABITS = {
-  reader: { callers: 192, writeShare: 0.002, pauseMs: 0 },
-  writer: { callers: 4, writeShare: 0.7, pauseMs: 40 },
+  reader: { callers: 192, writeShare: 0.002, pauseMs: 0, reads: patterns },
+  holder: { callers: 8, writeShare: 0, pauseMs: 4, reads: localPatterns },
+  writer: { callers: 4, writeShare: 0.7, pauseMs: 40, reads: patterns },
 };
 const PACED_HABITS = {
-  reader: { callers: 12, writeShare: 0.002, pauseMs: 50 },
-  writer: { callers: 3, writeShare: 0.7, pauseMs: 80 },
+  reader: { ...HABITS.reader, callers: 12, pauseMs: 50 },
+  holder: { ...HABITS.holder, pauseMs: 10 },
+  writer: { ...HABITS.writer, callers: 3, pauseMs: 80 },
 };
 /** A call this far past its limit is recorded as never settling. */
 const ABANDON_MS = 5000;
 
 /** Starts callers that each make one random call after another. */
 export function startCalls({ name, role, seed, connection, paced, journal }: Stage): () => Promise<void> {
-  const { callers, writeShare, pauseMs } = (paced ? PACED_HABITS : HABITS)[role as keyof typeof HABITS];
+  const { callers, writeShare, pauseMs, reads } = (paced ? PACED_HABITS : HABITS)[
+    role as keyof typeof HABITS
+  ];
   const logger = pino({ level: 'silent' });
   const reader = createReader({ ...connection, logger, redisTimeout: `${REDIS_TIMEOUT_MS}ms` });
   let running = true;
@@ -31,7 +35,7 @@ export function startCalls({ name, role, seed, connection, paced, journal }: Sta
   async function keepCalling(random: Random): Promise<void> {
     while (running) {
       const writes = random.float() < writeShare && !isLull(now());
-      const operation = writes ? drawWrite(random, name) : drawRead(random);
+      const operation = writes ? drawWrite(random, name) : drawRead(random, reads);
       // Before `began` is read, or a wait for a core between the two would count against the call.
       const starvedBefore = starvedMs();
       await journal.record((began) => perform(reader, operation, name, began, starvedBefore));
@@ -58,11 +62,17 @@ function perform(
   starvedBefore: number,
 ): Promise<Call> {
   return new Promise((resolve) => {
+    let fromMemory = true;
+    globalThis.process.nextTick(() => {
+      fromMemory = false;
+    });
     function end(answers: Answer[] | undefined, failure?: Call['failure']): void {
       const outcome = { process, began, ended: now(), starved: starvedMs() - starvedBefore, failure };
       clearTimeout(timer);
       resolve(
-        call.type === 'read' ? { ...call, ...outcome, answers: answers ?? [] } : { ...call, ...outcome },
+        call.type === 'read'
+          ? { ...call, ...outcome, answers: answers ?? [], fromMemory }
+          : { ...call, ...outcome },
       );
     }
     const timer = setTimeout(

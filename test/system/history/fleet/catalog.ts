@@ -8,22 +8,34 @@ export const WAIT_MS = 400;
 const TTL_MS = 250;
 const TAGS_OF_A_KIND = 4;
 
-const PATTERNS = {
+interface Options {
+  readonly ttl?: number;
+  readonly stale?: number;
+  readonly staleIfError?: number;
+  readonly local?: true | '60ms';
+  readonly tags?: typeof valueTags;
+}
+
+const PATTERNS: Record<string, Options> = {
   plain: {},
   stale: { stale: 200 },
   fallible: { staleIfError: 300, tags: paramTags },
   tagged: { stale: 100, tags: valueTags },
-  local: { local: 60 },
-  taggedLocal: { local: 60, tags: valueTags },
+  local: { local: '60ms' },
+  taggedLocal: { local: true, tags: valueTags },
+  // Its copies outlast a holder's lease and any fault, so nothing but the lease keeps them from being served.
+  lasting: { local: true, tags: valueTags, ttl: 8000 },
   evicted: {},
-} as Record<string, { stale?: number; staleIfError?: number; local?: number; tags?: typeof valueTags }>;
+};
 
 export const patterns = Object.keys(PATTERNS);
+export const localPatterns = patterns.filter((pattern) => PATTERNS[pattern]?.local);
+export const shortLivedPatterns = patterns.filter((pattern) => PATTERNS[pattern]?.ttl === undefined);
 
 export const limits: Limits = Object.fromEntries(
-  Object.entries(PATTERNS).map(([pattern, { stale = 0, staleIfError = 0, local = 0 }]) => [
+  Object.entries(PATTERNS).map(([pattern, { ttl = TTL_MS, stale = 0, staleIfError = 0 }]) => [
     pattern,
-    { maxAge: TTL_MS + Math.max(stale, staleIfError), local },
+    { maxAge: ttl + Math.max(stale, staleIfError) },
   ]),
 );
 
@@ -33,25 +45,26 @@ export interface Value {
 }
 
 const keys = new Map<string, Key>();
-for (const [pattern, { stale = 0, staleIfError = 0, local = 0, tags }] of Object.entries(PATTERNS)) {
-  for (const version of VERSIONS) {
-    const key = defineKey(`${pattern}:{id}`, {
+
+/** A writer need not declare `local` to reach the copies. */
+export function keyOf({ pattern, version }: Omit<Slot, 'id'>, declaresLocal = true): Key {
+  const name = `${pattern} ${version} ${declaresLocal}`;
+  const { ttl = TTL_MS, stale = 0, staleIfError = 0, local = false, tags } = PATTERNS[pattern] as Options;
+  const key =
+    keys.get(name) ??
+    defineKey(`${pattern}:{id}`, {
       params: z.object({ id: z.number() }),
       value: z.custom<Value>(),
       version,
-      ttl: `${TTL_MS}ms`,
+      ttl: `${ttl}ms`,
       wait: `${WAIT_MS}ms`,
       stale: `${stale}ms`,
       staleIfError: `${staleIfError}ms`,
-      local: `${local}ms`,
+      local: declaresLocal && local,
       tags,
     });
-    keys.set(`${pattern} ${version}`, key);
-  }
-}
-
-export function keyOf({ pattern, version }: Omit<Slot, 'id'>): Key {
-  return keys.get(`${pattern} ${version}`) as Key;
+  keys.set(name, key);
+  return key;
 }
 
 function paramTags({ id }: { id: number }): string[] {

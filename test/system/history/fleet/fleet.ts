@@ -8,7 +8,7 @@ import { Seat } from './seat.js';
 
 type Settings = Pick<Part, 'connection' | 'seed' | 'paced'>;
 
-/** The processes of a run. Workers may come and go. */
+/** The processes of a run. Workers and holders may come and go. */
 export class Fleet {
   readonly #settings: Settings;
   readonly #folder = mkdtempSync(join(tmpdir(), 'forewarm-history-'));
@@ -42,7 +42,7 @@ export class Fleet {
 
   /** Workers go last, since the last reads wait for them. */
   async finish(): Promise<void> {
-    await Promise.all(this.living('reader', 'writer').map((seat) => seat.finish()));
+    await Promise.all(this.living('reader', 'holder', 'writer').map((seat) => seat.finish()));
     await Promise.all(this.living('worker').map((seat) => seat.finish()));
   }
 

@@ -1,13 +1,15 @@
 import type { ReaderOptions } from 'forewarm';
 import { serve } from '../../../../bench/harness/serve.js';
 import { startCalls } from './calls.js';
+import { cutOff } from './cut-off.js';
 import { Journal, type Page } from './journal.js';
 import { startLoads } from './loads.js';
 
 /** It is sent to other processes, so it holds URLs or ioredis options, not clients. */
 export type Connection = Pick<ReaderOptions, 'redis' | 'queueRedis' | 'prefix'>;
 
-export type Role = 'reader' | 'writer' | 'worker';
+/** A holder is a reader that reads only keys with local copies. */
+export type Role = 'reader' | 'holder' | 'writer' | 'worker';
 
 export interface Part {
   readonly name: string;
@@ -28,6 +30,8 @@ export interface Member {
   /** Resolves with the process id. */
   start(part: Part): Promise<number>;
   turnPage(): Page;
+  /** Keeps it from every Redis for that long, while it runs on. */
+  cutOff(ms: number): Promise<void>;
   /** Resolves once what it has begun is recorded. */
   finish(): Promise<void>;
 }
@@ -42,5 +46,6 @@ serve({
     return process.pid;
   },
   turnPage: () => journal.turnPage(),
+  cutOff,
   finish: () => finish(),
 } satisfies Member);

@@ -1,5 +1,6 @@
 import type { Reader } from 'forewarm';
 import type { Random } from 'random';
+import { LEASE_MS } from '../../../../src/invalidation/local-copies/holder-registry.js';
 import { type Answer, type Slot, scopes, type Write } from '../checker/records.js';
 import { drawId, drawTag, drawValue, keyOf, patterns, type Value, VERSIONS, WAIT_MS } from './catalog.js';
 
@@ -10,11 +11,11 @@ const BULK_LIMIT = 10 * REDIS_TIMEOUT_MS;
 
 export type Operation = { readonly method: string; readonly limit: number } & (
   | { readonly type: 'read'; run(reader: Reader): Promise<Answer[]> }
-  | (Pick<Write, 'type' | 'scope' | 'offer'> & { run(reader: Reader): Promise<void> })
+  | (Pick<Write, 'type' | 'scope' | 'offer'> & { run(reader: Reader): Promise<unknown> })
 );
 
-function drawSlot(random: Random): Slot {
-  const pattern = random.choice(patterns) as string;
+function drawSlot(random: Random, among: string[]): Slot {
+  const pattern = random.choice(among) as string;
   return { pattern, version: random.choice(VERSIONS) as number, id: drawId(random) };
 }
 
@@ -22,8 +23,8 @@ function answer(slot: Slot, value: unknown): Answer {
   return { ...slot, value: value === undefined ? null : (value as Value).name };
 }
 
-export function drawRead(random: Random): Operation {
-  const slot = drawSlot(random);
+export function drawRead(random: Random, among: string[]): Operation {
+  const slot = drawSlot(random, among);
   const key = keyOf(slot);
   const params = { id: slot.id };
   const draw = random.float();
@@ -50,10 +51,10 @@ export function drawRead(random: Random): Operation {
 }
 
 export function drawWrite(random: Random, process: string): Operation {
-  const slot = drawSlot(random);
-  const key = keyOf(slot);
+  const slot = drawSlot(random, patterns);
+  const key = keyOf(slot, random.boolean());
   const params = { id: slot.id };
-  const single = { type: 'write', limit: LIMIT } as const;
+  const single = { type: 'write', limit: LIMIT + LEASE_MS } as const;
   const bulk = { type: 'write', limit: BULK_LIMIT } as const;
   const scope = scopes.key(slot);
   const draw = random.float();
@@ -64,7 +65,8 @@ export function drawWrite(random: Random, process: string): Operation {
   if (draw < 0.7) {
     return { ...single, method: 'invalidate', scope, run: (reader) => reader.invalidate(key, params) };
   }
-  if (draw < 0.9) return { ...single, method: 'refresh', run: (reader) => reader.refresh(key, params) };
+  if (draw < 0.9)
+    return { ...single, limit: LIMIT, method: 'refresh', run: (reader) => reader.refresh(key, params) };
   if (draw < 0.98) {
     const tag = drawTag(random);
     return {

@@ -34,6 +34,10 @@ export class Seat {
     process.kill(this.#pid as number, signal);
   }
 
+  cutOff(ms: number): Promise<void> {
+    return this.#child.api.cutOff(ms);
+  }
+
   finish(): Promise<void> {
     return this.#child.api.finish();
   }
@@ -69,7 +73,7 @@ export class Seat {
   #lastPage(diedAt: number): Page {
     this.vacant = true;
     const known = new Set(this.#handedOver);
-    const loads = recoverLoads(this.part.blackBox, diedAt);
+    const loads = this.part.role === 'worker' ? recoverLoads(this.part.blackBox, diedAt) : [];
     return {
       records: loads.filter(({ began }) => began >= this.#horizon && !known.has(began)),
       horizon: Infinity,
