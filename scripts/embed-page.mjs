@@ -17,6 +17,8 @@ export function embedPage(dir) {
     buildSync({ entryPoints: [join(dir, file)], bundle: true, minify: true, write: false, target: 'es2022' })
       .outputFiles[0].text;
   const licences = [
+    ['preact', '../../LICENSE'],
+    ['pretty-bytes', '../license'],
     ['uplot', '../../LICENSE'],
     ['pretty-ms', '../license'],
     ['parse-ms', '../license'],
@@ -25,6 +27,6 @@ export function embedPage(dir) {
     { path: '/', type: 'text/html', text: read('index.html') },
     { path: '/icon.svg', type: 'image/svg+xml', text: read('icon.svg') },
     { path: '/page.css', type: 'text/css', text: bundle('page.css') },
-    { path: '/page.js', type: 'text/javascript', text: bundle('page.ts') + licences.join('') },
+    { path: '/page.js', type: 'text/javascript', text: bundle('page.tsx') + licences.join('') },
   ];
 }

@@ -1,3 +1,5 @@
+import type { KeyRef } from './key-state.js';
+
 export interface Finding {
   /** A `problem` breaks reads or guarantees. `advice` would make things better. */
   readonly level: 'ok' | 'advice' | 'problem';
@@ -7,6 +9,10 @@ export interface Finding {
   readonly subject: string;
   readonly message: string;
   readonly cure?: string;
+  /** The key to look at first. */
+  readonly key?: KeyRef | undefined;
+  /** Where the subject is an origin. */
+  readonly origin?: string;
 }
 
 export type Verdict = Omit<Finding, 'subject'>;

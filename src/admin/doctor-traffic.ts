@@ -1,10 +1,10 @@
 import prettyMs from 'pretty-ms';
 import type { Ranked } from '../observability/top-keys.js';
-import type { QueueState } from '../queue/queue-state.js';
 import type { Verdict } from './doctor-finding.js';
 import type { PatternReport } from './patterns.js';
+import type { OriginState } from './status.js';
 
-/** With this many on the board of misses, the misses are a long tail and not a few keys' expiries. */
+/** With this many among the most missed, the misses are a long tail and not a few keys' expiries. */
 export const MANY_MISSED_KEYS = 200;
 /** Fewer of anything is chance. */
 const LEAST_EVIDENCE = 3;
@@ -12,40 +12,73 @@ const LEAST_EVIDENCE = 3;
 const LONGEST_RECURRING_MS = 300_000;
 const BEHIND_MS = 10_000;
 
-export function* judgeQueue({ paused, waiting, oldestMs }: QueueState): Generator<Verdict> {
+/** A pattern's keys that are missed most, and that fail most. */
+export interface Suspects {
+  readonly missed: readonly Ranked[];
+  readonly failing: readonly Ranked[];
+}
+
+/** An origin that no worker serves is not behind: its patterns are `unserved`. */
+export function* judgeOrigin(
+  { origin, paused, waiting, oldestMs }: OriginState,
+  served: boolean,
+): Generator<Verdict> {
   if (paused) {
     yield {
       level: 'problem',
       check: 'paused',
+      origin,
       message: `The queue is paused, with ${waiting} waiting`,
-      cure: 'Resume it in Bull Board',
+      cure: 'Resume it on the live page or in Bull Board',
     };
-  } else if (oldestMs > BEHIND_MS) {
+  } else if (served && oldestMs > BEHIND_MS) {
     yield {
       level: 'advice',
       check: 'behind',
+      origin,
       message: `${waiting} waiting, the oldest for ${prettyMs(oldestMs)}`,
       cure: "Unless a warm is running: add workers, raise the origin's limits, or batch with loadMany",
     };
   }
 }
 
-export function* judgePattern(report: PatternReport, missed: readonly Ranked[]): Generator<Verdict> {
-  const { totals, policy } = report;
-  if (report.workers === 0 && totals.reads > 0) {
+/** `stranded` is the backlog of its origin, if no worker serves that. */
+export function* judgePattern(
+  report: PatternReport,
+  { missed, failing }: Suspects,
+  stranded: number,
+): Generator<Verdict> {
+  const { pattern, version, totals, lately, policy } = report;
+  const refOf = (ranked: Ranked | undefined) => ranked && { key: ranked.name, pattern, version };
+  if (report.workers === 0 && totals.reads + stranded > 0) {
     yield {
       level: 'problem',
       check: 'unserved',
-      message: `Reads in the last ten minutes: ${totals.reads}. No worker serves it on origin ${report.origin}`,
+      message: `No worker serves it on origin ${report.origin}. Reads in the last ten minutes: ${totals.reads}`,
       cure: 'Deploy a worker with a handler for this pattern, version and origin',
     };
   }
-  if (totals.failed >= LEAST_EVIDENCE && totals.failed > totals.loads * 0.05) {
+  if (lately.failed >= LEAST_EVIDENCE && lately.failed > lately.loads * 0.05) {
+    const [example] = failing;
     yield {
       level: 'problem',
       check: 'failing',
-      message: `${totals.failed} of ${totals.loads} loads failed`,
-      cure: `See forewarm top --by failures${policy.staleIfError ? '' : '. staleIfError would serve the old value meanwhile'}`,
+      message: `${lately.failed} of ${lately.loads} loads failed lately${example?.error ? `, such as with ${example.error}` : ''}`,
+      key: refOf(example),
+      cure: `See the failing keys (forewarm top --by failures)${policy.staleIfError ? '' : '. staleIfError would serve the old value meanwhile'}`,
+    };
+  }
+  if (
+    report.workers > 0 &&
+    lately.errors >= LEAST_EVIDENCE &&
+    lately.errors > lately.reads * 0.01 &&
+    lately.failed === 0
+  ) {
+    yield {
+      level: 'problem',
+      check: 'reads-failing',
+      message: `${lately.errors} of ${lately.reads} reads threw lately, though no load failed`,
+      cure: "Their waits ran out, or they could not reach Redis. See the origin's backlog, and the readers' logs",
     };
   }
   // A crowd at one cold start makes many misses but one load. Only repeated loads point to expiries.
@@ -56,6 +89,7 @@ export function* judgePattern(report: PatternReport, missed: readonly Ranked[]):
     yield {
       level: 'advice',
       check: 'waits-at-expiry',
+      key: refOf(worst),
       message: `Reads wait at each expiry, ${prettyMs(Math.round(totals.waitMs / totals.waits))} on average; most often for ${worst.name}`,
       cure: report.refreshAhead
         ? 'Set or lengthen stale, or lower minReadsPerMinute in refreshAhead'
@@ -77,7 +111,7 @@ export function* judgePattern(report: PatternReport, missed: readonly Ranked[]):
       level: 'advice',
       check: 'discarded',
       message: `${totals.discarded} of ${totals.loads} loads were invalidated while they ran`,
-      cure: 'See forewarm top --by repeats. Write through with set, or use narrower tags',
+      cure: 'See the keys rebuilt twice (forewarm top --by repeats). Write through with set, or use narrower tags',
     };
   }
   if (totals.lost + totals.takeovers >= LEAST_EVIDENCE) {

@@ -2,15 +2,18 @@ import { slugOf } from '../keys/key.js';
 import { serverInfo } from '../redis/server-info.js';
 import type { Finding, Verdict } from './doctor-finding.js';
 import { judgeServer } from './doctor-redis.js';
-import { judgePattern, judgeQueue, MANY_MISSED_KEYS } from './doctor-traffic.js';
+import { judgeOrigin, judgePattern, MANY_MISSED_KEYS, type Suspects } from './doctor-traffic.js';
+import { judgeHolder, judgeLocalUse } from './local-copies.js';
 import type { Operator } from './operator.js';
-import { fleetStatus } from './status.js';
+import { knownKeys } from './patterns.js';
+import { fleetStatus, type Status, servedOrigins } from './status.js';
 
 /** Checks Redis, then the fleet and its last ten minutes of traffic. */
 export async function examine(operator: Operator): Promise<Finding[]> {
   const servers = await examineServers(operator);
   try {
-    return [...servers, ...(await examineFleet(operator))];
+    const [status, suspects] = await Promise.all([fleetStatus(operator), suspectKeys(operator)]);
+    return [...servers, ...judgeFleet(status, suspects)];
   } catch (error) {
     // An old, full or read-only Redis refuses the scripts, and the findings so far say why.
     if (servers.some(({ level }) => level === 'problem')) return servers;
@@ -18,7 +21,7 @@ export async function examine(operator: Operator): Promise<Finding[]> {
   }
 }
 
-async function examineServers({ connections }: Operator): Promise<Finding[]> {
+export async function examineServers({ connections }: Operator): Promise<Finding[]> {
   const [caches, queues] = await Promise.all([serverInfo(connections.cache), serverInfo(connections.queue)]);
   const cacheOnly = caches.filter(({ address }) => !queues.some((queue) => queue.address === address));
   return [...cacheOnly, ...queues].flatMap((server) =>
@@ -26,22 +29,36 @@ async function examineServers({ connections }: Operator): Promise<Finding[]> {
   );
 }
 
-async function examineFleet(operator: Operator): Promise<Finding[]> {
-  const { workers, queues, patterns } = await fleetStatus(operator);
-  const perPattern = await Promise.all(
-    patterns.map(async (report) => {
-      const { pattern, version } = report;
-      const missed = await operator.topKeys.top(slugOf(pattern, version), 'misses', {
-        limit: MANY_MISSED_KEYS,
-      });
-      const verdicts = [...judgePattern(report, missed)];
-      const message = `In the last ten minutes: reads ${report.totals.reads}, loads ${report.totals.loads}`;
-      return about(
-        `${pattern} v${version}`,
-        verdicts.length > 0 ? verdicts : [{ level: 'ok', check: 'traffic', message }],
-      );
-    }),
-  );
+/** By slug. */
+export async function suspectKeys(operator: Operator): Promise<Map<string, Suspects>> {
+  const { topKeys } = operator;
+  const perPattern = Array.from((await knownKeys(operator)).keys(), async (slug) => {
+    const [missed, failing] = await Promise.all([
+      topKeys.top(slug, 'misses', { limit: MANY_MISSED_KEYS }),
+      topKeys.top(slug, 'failures', { limit: 1 }),
+    ]);
+    return [slug, { missed, failing }] as const;
+  });
+  return new Map(await Promise.all(perPattern));
+}
+
+export function judgeFleet(
+  { workers, queues, patterns, holders }: Status,
+  suspects: ReadonlyMap<string, Suspects>,
+): Finding[] {
+  const served = servedOrigins(workers);
+  const perPattern = patterns.flatMap((report) => {
+    const { pattern, version, origin, totals } = report;
+    // Where other workers serve the origin, what waits there may be theirs.
+    const stranded = served.has(origin) ? 0 : (queues.find((queue) => queue.origin === origin)?.waiting ?? 0);
+    const keys = suspects.get(slugOf(pattern, version)) ?? { missed: [], failing: [] };
+    const verdicts = [...judgePattern(report, keys, stranded), ...judgeLocalUse(report)];
+    const message = `In the last ten minutes: reads ${totals.reads}, loads ${totals.loads}`;
+    return about(
+      `${pattern} v${version}`,
+      verdicts.length > 0 ? verdicts : [{ level: 'ok', check: 'traffic', message }],
+    );
+  });
   const staffing: Verdict =
     workers.length > 0
       ? { level: 'ok', check: 'workers', message: `${workers.length} running` }
@@ -53,8 +70,11 @@ async function examineFleet(operator: Operator): Promise<Finding[]> {
         };
   return [
     ...about('workers', [staffing]),
-    ...queues.flatMap((queue) => about(`origin ${queue.origin}`, judgeQueue(queue))),
-    ...perPattern.flat(),
+    ...queues.flatMap((queue) =>
+      about(`origin ${queue.origin}`, judgeOrigin(queue, served.has(queue.origin))),
+    ),
+    ...perPattern,
+    ...holders.flatMap((holder) => about(`reader ${holder.host}:${holder.pid}`, judgeHolder(holder))),
   ];
 }
 

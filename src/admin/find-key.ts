@@ -26,8 +26,8 @@ export async function findKey(
   if (!HASH.test(query.key)) return parseKey(definitions, query);
   // A hash cannot be undone, but the rankings know the params of every key that they list.
   for (const definition of ranked(definitions, query)) {
-    const packed = await operator.topKeys.paramsOf(definition.slug, query.key);
-    const params = packed === undefined ? undefined : unpackParams(packed);
+    const details = await operator.topKeys.detailsOf(definition.slug, query.key);
+    const params = details && unpackParams(details.params);
     if (params && definition.naming.spells(query.key, params)) return matchOf(definition, params);
   }
   throw new ForewarmError(

@@ -1,5 +1,8 @@
 import { deltaOf, freshUntil, type Policy } from '../entries/freshness.js';
 import type { Header } from '../entries/header.js';
+import { slugOf } from '../keys/key.js';
+import { type Params, unpackParams } from '../keys/params.js';
+import { toJsonForm } from './json-form.js';
 import type { Operator } from './operator.js';
 
 export interface KeyRef {
@@ -9,6 +12,8 @@ export interface KeyRef {
 }
 
 export interface EntryFacts {
+  /** On Redis's clock. */
+  readonly writtenAt: number;
   readonly ageMs: number;
   /** Negative once it is past its TTL. */
   readonly freshForMs: number;
@@ -28,23 +33,32 @@ export interface KeyState extends KeyRef {
   /** `leftMs` is negative if the worker that holds it has died or hangs. */
   readonly lease: { readonly leftMs: number; readonly invalidated: boolean } | undefined;
   readonly backoff: { readonly leftMs: number; readonly failures: number } | undefined;
+  /** It stays for some minutes, even once a load has succeeded. */
   readonly lastError: string | undefined;
+  /** In the form of json-form.ts. Undefined if they cannot be told. */
+  readonly params: unknown;
 }
 
 export async function keyState(
   operator: Operator,
   { key, pattern, version }: KeyRef,
   policy: Policy,
+  knownParams?: Params,
 ): Promise<KeyState> {
   const entryKey = operator.connections.names.entry(pattern, version, key);
-  const { now, header, bytes, leasedUntil, dirty, failures, retryAt, error } =
-    await operator.inspection.inspect(entryKey);
+  const [{ now, header, bytes, leasedUntil, dirty, failures, retryAt, error }, ranked] = await Promise.all([
+    operator.inspection.inspect(entryKey),
+    // The entry can be inspected while the queues' Redis is down.
+    operator.topKeys.detailsOf(slugOf(pattern, version), key).catch(() => undefined),
+  ]);
+  const params = knownParams ?? (ranked && unpackParams(ranked.params));
   return {
     key,
     pattern,
     version,
     status: header ? statusOf(header, policy, now) : bytes > 0 ? 'unreadable' : 'missing',
     entry: header && {
+      writtenAt: header.writtenAt,
       ageMs: Math.max(0, now - header.writtenAt),
       freshForMs: freshUntil(header, policy) - now,
       loadMs: header.loadMs,
@@ -56,7 +70,8 @@ export async function keyState(
     },
     lease: leasedUntil === undefined ? undefined : { leftMs: leasedUntil - now, invalidated: dirty },
     backoff: failures === 0 ? undefined : { leftMs: Math.max(0, (retryAt ?? 0) - now), failures },
-    lastError: error,
+    lastError: error ?? ranked?.error,
+    params: params && toJsonForm(params),
   };
 }
 

@@ -11,10 +11,11 @@ import { createReader } from '../reader/reader.js';
 import { Connections } from '../redis/connections.js';
 import { type ConnectionOptions, connectionOptions } from '../settings.js';
 import { Inspection } from './inspection.js';
+import { StandIns } from './stand-ins.js';
 
 /** What the CLI and the HTTP server look at a fleet through. The questions are functions of it, beside this file. */
 export class Operator {
-  /** The keys that can be read and changed. Looking at the fleet needs none. */
+  /** The keys whose code this process has. Only these can be read. */
   readonly definitions: readonly Definition[];
   readonly connections: Connections;
   readonly queues: Queues;
@@ -22,6 +23,7 @@ export class Operator {
   readonly topKeys: TopKeys;
   readonly statistics: Statistics;
   readonly inspection: Inspection;
+  readonly standIns: StandIns;
   private readonly options: ConnectionOptions;
   private opened: Reader | undefined;
 
@@ -30,12 +32,13 @@ export class Operator {
     this.options = options;
     this.definitions = definitions;
     this.connections = new Connections(settings, new Reporter(settings));
-    const { names, cache, queue } = this.connections;
+    const { names, queue } = this.connections;
     this.queues = new Queues(queue, names);
     this.fleet = new Fleet(queue, names);
     this.topKeys = new TopKeys(queue, names);
     this.statistics = new Statistics(queue, names);
-    this.inspection = new Inspection(cache, names);
+    this.inspection = new Inspection(this.connections);
+    this.standIns = new StandIns(this.statistics);
   }
 
   /** Reads and changes go through an ordinary reader, and so have its guarantees. */

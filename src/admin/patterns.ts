@@ -1,6 +1,7 @@
 import { slugOf } from '../keys/key.js';
 import { Counters, type Totals } from '../observability/counters.js';
-import type { KnownKey } from '../observability/statistics.js';
+import type { ServedKey, WorkerRecord } from '../observability/fleet.js';
+import type { KnownKey, Slot } from '../observability/statistics.js';
 import type { Operator } from './operator.js';
 
 export interface PatternReport extends KnownKey {
@@ -9,9 +10,13 @@ export interface PatternReport extends KnownKey {
   readonly refreshAhead: boolean;
   /** Across the fleet, over the last ten minutes. */
   readonly totals: Totals;
+  /** Over this minute and the one before, so that an alarm ends soon after its cause. */
+  readonly lately: Totals;
 }
 
-/** Every key definition that has been read or loaded in the last ten minutes, by slug. */
+const LATELY_MS = 120_000;
+
+/** By slug. */
 export async function knownKeys(operator: Operator): Promise<Map<string, KnownKey>> {
   const known = await operator.statistics.knownKeys();
   return new Map(
@@ -25,18 +30,36 @@ export async function knownKeys(operator: Operator): Promise<Map<string, KnownKe
 /** The most read first. */
 export async function patternReports(operator: Operator): Promise<PatternReport[]> {
   const [known, workers] = await Promise.all([knownKeys(operator), operator.fleet.workers()]);
-  const handlers = workers.flatMap((worker) => worker.handlers);
   const reports = Array.from(known, async ([slug, key]): Promise<PatternReport> => {
-    const totals = new Counters().totals();
-    for (const slot of await operator.statistics.minutes(slug)) {
-      for (const name of Object.keys(totals) as (keyof Totals)[]) totals[name] += slot[name] ?? 0;
-    }
-    const own = handlers.filter(
-      ({ pattern, version, origin }) =>
-        pattern === key.pattern && version === key.version && origin === key.origin,
-    );
-    const refreshAhead = own.some((handler) => handler.refreshAhead);
-    return { ...key, workers: own.length, refreshAhead, totals };
+    const { now, slots } = await operator.statistics.minutes(slug);
+    const handlers = handlersOf(workers, key);
+    return {
+      ...key,
+      workers: handlers.length,
+      refreshAhead: handlers.some((handler) => handler.refreshAhead),
+      totals: sumOf(slots),
+      lately: sumOf(slots.filter(({ t }) => t > now - LATELY_MS)),
+    };
   });
   return (await Promise.all(reports)).sort((a, b) => b.totals.reads - a.totals.reads);
+}
+
+export function handlersOf(
+  workers: readonly WorkerRecord[],
+  key: Pick<KnownKey, 'pattern' | 'version' | 'origin'>,
+): ServedKey[] {
+  return workers.flatMap(({ handlers }) =>
+    handlers.filter(
+      ({ pattern, version, origin }) =>
+        pattern === key.pattern && version === key.version && origin === key.origin,
+    ),
+  );
+}
+
+function sumOf(slots: readonly Slot[]): Totals {
+  const totals = new Counters().totals();
+  for (const name of Object.keys(totals) as (keyof Totals)[]) {
+    for (const slot of slots) totals[name] += slot[name] ?? 0;
+  }
+  return totals;
 }

@@ -7,12 +7,14 @@ import { runScript } from '../redis/scripts.js';
 import type { Totals } from './counters.js';
 import type { Tracked } from './reporter.js';
 
-/** A key definition that a reader or worker has used lately. */
+/** A key definition that a worker serves or a reader has read, in the last ten minutes. */
 export interface KnownKey {
   readonly pattern: string;
   readonly version: number;
   readonly origin: string;
   readonly policy: Policy;
+  /** The pattern's fields that hold only strings, which tells what a key's text stands for. 0.1.0 leaves it out. */
+  readonly stringFields?: readonly string[] | undefined;
 }
 
 /** Counts by name. `t` is when the slot began, in Redis time. */
@@ -44,6 +46,7 @@ export class Statistics {
   private readonly addToSeries: BatchedScript<number>;
   private readonly readSeries: BatchedScript<[number, string[]]>;
   private readonly collected = new Map<Tracked, Totals>();
+  private allAnnouncedAt = Number.NEGATIVE_INFINITY;
   private unsent: Unsent = { byDefinition: new Map(), sums: [] };
 
   constructor(connection: Connection, names: Names) {
@@ -59,13 +62,18 @@ export class Statistics {
    */
   async flush(all: Iterable<Tracked>): Promise<void> {
     this.collect(all);
-    if (this.unsent.sums.length === 0) return;
+    // Idle definitions are announced too, now and then, so that their entries can be looked up.
+    const announceAll = this.collected.size > 0 && performance.now() - this.allAnnouncedAt > MINUTES.slotMs;
+    if (this.unsent.sums.length === 0 && !announceAll) return;
     // This waits for a first connection, and throws while there is none.
     await this.connection.run(async () => {});
     const { byDefinition, sums } = this.unsent;
     this.unsent = { byDefinition: new Map(), sums: [] };
     const { names } = this;
-    const used = Array.from(byDefinition.keys(), describe);
+    if (announceAll) this.allAnnouncedAt = performance.now();
+    const used = announceAll
+      ? Array.from(this.collected.keys(), ({ definition }) => describe(definition))
+      : Array.from(byDefinition.keys(), describe);
     await Promise.all([
       ...Array.from(byDefinition, ([{ slug }, counts]) =>
         this.record(names.statistics(slug), MINUTES, counts),
@@ -99,8 +107,8 @@ export class Statistics {
   }
 
   /** The last ten minutes. */
-  async minutes(slug: string): Promise<Slot[]> {
-    return (await this.read(this.names.statistics(slug), MINUTES)).slots;
+  minutes(slug: string): Promise<{ now: number; slots: Slot[] }> {
+    return this.read(this.names.statistics(slug), MINUTES);
   }
 
   private collect(all: Iterable<Tracked>): void {
@@ -133,6 +141,9 @@ export class Statistics {
   }
 }
 
-function describe({ pattern, version, origin, policy }: Definition): string {
-  return JSON.stringify({ v: FORMAT, pattern, version, origin: origin.name, policy });
+function describe({ pattern, version, origin, policy, syntax, naming }: Definition): string {
+  const stringFields = syntax.placeholders
+    .map(({ field }) => field)
+    .filter((field) => naming.holdsOnlyStrings(field));
+  return JSON.stringify({ v: FORMAT, pattern, version, origin: origin.name, policy, stringFields });
 }

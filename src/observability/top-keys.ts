@@ -85,10 +85,6 @@ export class TopKeys {
     return found.find(({ error }) => error) ?? found[0];
   }
 
-  async paramsOf(slug: string, name: string): Promise<string | undefined> {
-    return (await this.detailsOf(slug, name))?.params;
-  }
-
   /** `count` halves every minute, and `perMinute` is the steady rate that would give it. */
   async top(
     slug: string,

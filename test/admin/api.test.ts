@@ -7,6 +7,8 @@ import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
 import { item, type Sent, send, serve, startShop } from './shop.js';
 
+const ONE = { removed: 1, reloaded: 0 };
+
 test('reads, refreshes and invalidates the entries that readers see', async ({ rig }) => {
   const api = `${await serve(rig, (await startShop(rig)).worker)}api`;
   const reader = rig.reader();
@@ -18,13 +20,45 @@ test('reads, refreshes and invalidates the entries that readers see', async ({ r
     value: 1,
   });
   expect(await read()).toBe(1);
-  expect((await send(`${api}/invalidate`, { body: { key: 'item:a' } })).json).toEqual({ key: 'item:a' });
+  expect((await send(`${api}/invalidate`, { body: { key: 'item:a' } })).json).toEqual({
+    key: 'item:a',
+    ...ONE,
+  });
   expect(await read()).toBe(2);
-  expect((await send(`${api}/invalidate`, { body: { tag: 'items' } })).json).toEqual({ tag: 'items' });
+  expect((await send(`${api}/invalidate`, { body: { tag: 'items' } })).json).toEqual({
+    tag: 'items',
+    ...ONE,
+  });
   expect(await read()).toBe(3);
   expect((await send(`${api}/refresh`, { body: { key: 'item:a' } })).status).toBe(202);
   await eventually(async () => expect(await read()).toBe(4));
   expect((await send(`${api}/../metrics`)).content).toMatch(/^forewarm_reads_total\{pattern="item.* 1$/m);
+});
+
+test("inspects and changes another worker's keys, whatever the types of their params", async ({ rig }) => {
+  const params = z.object({ code: z.string(), id: z.int(), page: z.int().optional() });
+  const part = defineKey('part:{code}:{id}', { ttl: '10m', params, tags: () => ['parts'] });
+  const loaded: unknown[] = [];
+  await rig.worker([defineHandler(part, { load: (given) => loaded.push(given) })]);
+  const api = `${await serve(rig, (await startShop(rig)).worker)}api`;
+  const post = async (route: string, body: object) => (await send(`${api}/${route}`, { body })).json;
+  const reader = rig.reader();
+  for (const id of [1, 2, 3, 4]) await reader.set(part, { code: '007', id }, 0);
+  await reader.get(part, { code: '5', id: 5, page: 2 });
+
+  const hashed = `${await eventually(async () => (await send(`${api}/overview`)).json.top.reads[0].key)}`;
+  expect((await send(`${api}/inspect?${new URLSearchParams({ key: hashed })}`)).json).toMatchObject({
+    status: 'fresh',
+    params: { code: '5', id: 5, page: 2 },
+  });
+  await post('refresh', { key: 'part:007:1' });
+  await eventually(() => expect(loaded.at(-1)).toEqual({ code: '007', id: 1 }));
+  expect((await post('refresh', { key: 'part:007:x' })).error.message).toContain('can check its params');
+  expect((await send(`${api}/entry?key=part:007:1`)).status).toBe(400);
+
+  expect(await post('invalidate', { keys: ['part:007:2', hashed, 'item:a'] })).toMatchObject({ removed: 2 });
+  expect(await post('invalidate', { all: 'part:{code}:{id}' })).toMatchObject({ removed: 3 });
+  expect(await post('invalidate', { tags: ['parts', 'items'], reload: true })).toMatchObject({ removed: 0 });
 });
 
 test('what JSON lacks has a form of its own, in values and in params', async ({ rig }) => {
@@ -71,6 +105,9 @@ test('each outcome has its status', async ({ rig }) => {
     ['entry', undefined, 400, 'INVALID_PARAMS'],
     ['invalidate', { key: 'item:a', tag: 'items' }, 400, 'INVALID_PARAMS'],
     ['refresh', { key: 'item:a', params: { x: { $type: 'Date', value: 'soon' } } }, 400, 'INVALID_PARAMS'],
+    ['invalidate', { all: 'other:{id}' }, 400, 'INVALID_PARAMS'],
+    ['invalidate', { keys: ['item:a', 'other:1'] }, 400, 'INVALID_PARAMS'],
+    ['pause', { origin: 'other' }, 400, 'INVALID_PARAMS'],
     ['refresh', '{', 400, 'BAD_REQUEST'],
     ['entry%zz', undefined, 400, 'BAD_REQUEST'],
     ['other', undefined, 404, 'NOT_FOUND'],

@@ -61,7 +61,7 @@ test.for([
 test('a version that no worker serves', async ({ rig }) => {
   await rig.worker([defineHandler(item, { load: () => 1 })]);
   await rig.reader().getEntry(defineKey('item:{id}', { ttl: '10m', version: 2 }), { id: 'a' }, { wait: 0 });
-  await finds(rig, [/^problem unserved item:\{id\} v2: Reads in the last ten minutes: 1\./]);
+  await finds(rig, [/^problem unserved item:\{id\} v2: No worker .* ten minutes: 1\./]);
 });
 
 test('a paused queue', async ({ rig }) => {

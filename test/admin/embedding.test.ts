@@ -81,7 +81,7 @@ test.for(Object.entries({ json, text, buffer }))(
       }),
     );
     const headers = { 'transfer-encoding': 'chunked' };
-    expect((await send(`${url}/api/invalidate`, { body: '{ "tag": "café" }' })).json).toEqual({
+    expect((await send(`${url}/api/invalidate`, { body: '{ "tag": "café" }' })).json).toMatchObject({
       tag: 'café',
     });
     expect(

@@ -32,7 +32,7 @@ test(`the fleet's counts add up across processes, whatever their clocks say`, as
     const expected = [3, 1, 1, 1, 1, 1].map((count) => count * (index + 1));
     await eventually(async () => {
       expect(totals((await statistics.seconds()).slots, names)).toEqual(expected);
-      expect(totals(await statistics.minutes(definitionOf(key).slug), names)).toEqual(expected);
+      expect(totals((await statistics.minutes(definitionOf(key).slug)).slots, names)).toEqual(expected);
     });
   }
   expect(await statistics.knownKeys()).toMatchObject([{ pattern: 'product:{id}', version: 1 }]);

@@ -1,12 +1,13 @@
-import type { Totals } from '../../observability/counters.js';
-import type { Overview } from '../http/overview.js';
-import { byId, element, type Tone } from './dom.js';
-import { counted, figure, percent, span, sum } from './format.js';
+import type { VNode } from 'preact';
+import type { Totals } from '../../../observability/counters.js';
+import type { Overview } from '../../http/overview.js';
+import { counted, figure, percent, span, sum, versioned } from '../format.js';
+import type { Tone } from '../parts.js';
 
 type Answer = readonly [headline: string, detail: string, tone?: Tone];
 
-/** A queue whose oldest job has waited this long has used up a read's default `wait`. */
-const BEHIND_MS = 5000;
+/** The alarms that answer the last question, the gravest first. */
+const HEADLINES = { paused: 'Paused', unserved: 'No worker', failing: 'Failing', behind: 'Behind' };
 
 /** Expiries are bunched where one of the sixty steps holds this share of them, and this many. */
 const BUNCH = { share: 0.25, count: 50 };
@@ -19,21 +20,28 @@ const QUESTIONS: Record<string, (overview: Overview) => Answer> = {
   'Are refreshes failing or behind?': trouble,
 };
 
-export function showAnswers(overview: Overview): void {
-  const cards = Object.entries(QUESTIONS).map(([question, answer]) => {
-    const [headline, detail, tone = ''] = answer(overview);
-    const answered = Object.assign(element('p', `answer ${tone}`, headline), { title: headline });
-    const card = element(
-      'section',
-      '',
-      element('h2', '', question),
-      answered,
-      element('p', 'detail', detail),
-    );
-    card.ariaLabel = question;
-    return card;
-  });
-  byId('answers').replaceChildren(...cards);
+export function Answers({ overview }: { overview: Overview }): VNode {
+  return (
+    <div class="answers">
+      {Object.entries(QUESTIONS).map(([question, answer]) => {
+        const [headline, detail, tone = ''] = answer(overview);
+        return (
+          <section key={question} aria-label={question}>
+            <h2>{question}</h2>
+            <p class={`answer ${tone}`} title={headline}>
+              {headline}
+            </p>
+            <p class="detail">{detail}</p>
+          </section>
+        );
+      })}
+    </div>
+  );
+}
+
+function worstPattern({ patterns }: Overview, amount: (totals: Totals) => number): string {
+  const [worst] = patterns.toSorted((a, b) => amount(b.totals) - amount(a.totals));
+  return worst ? versioned(worst.pattern, worst) : '';
 }
 
 function total({ patterns }: Overview, name: keyof Totals): number {
@@ -64,7 +72,13 @@ function bunching({ expiries: { entries, peak, stepMs, exact } }: Overview): Ans
   const when = peak.inMs === 0 ? 'now' : `in ${span(peak.inMs)}`;
   const detail = `The peak is ${when}. ${share} expire within ${span(stepMs)}.`;
   const bunched = peak.count >= Math.max(BUNCH.count, BUNCH.share * entries);
-  return bunched ? [`Yes, ${percent(peak.count / entries)}`, detail, 'warn'] : ['No', detail, 'good'];
+  return bunched
+    ? [
+        `Yes, ${percent(peak.count / entries)}`,
+        `${detail}${peak.pattern ? ` Most are of ${peak.pattern}.` : ''}`,
+        'warn',
+      ]
+    : ['No', detail, 'good'];
 }
 
 function repeats(overview: Overview): Answer {
@@ -77,25 +91,26 @@ function repeats(overview: Overview): Answer {
   if (wasted === 0)
     return ['No', `0 of ${counted(total(overview, 'loads'), 'load')} wasted in 10 min.`, 'good'];
   const parts = causes.filter(([count]) => count > 0).map(([count, cause]) => `${figure(count)} ${cause}`);
-  return [`Yes, ${counted(wasted, 'load')}`, `In 10 min: ${parts.join(', ')}.`, 'warn'];
+  return [
+    `Yes, ${counted(wasted, 'load')}`,
+    `In 10 min: ${parts.join(', ')}. Most are of ${worstPattern(overview, (totals) => totals.discarded + totals.lost + totals.takeovers)}.`,
+    'warn',
+  ];
 }
 
 function trouble(overview: Overview): Answer {
-  const { queues, patterns, seconds } = overview;
-  const unserved = patterns.find(({ workers }) => workers === 0);
-  const paused = queues.find((queue) => queue.paused);
-  const oldestMs = Math.max(0, ...queues.map((queue) => queue.oldestMs));
   const failed = total(overview, 'failed');
-  const waiting = sum(queues, (queue) => queue.waiting);
-  const backlog =
-    waiting === 0 ? 'Nothing is queued' : `${figure(waiting)} queued, for up to ${span(oldestMs)}`;
-  const detail = `${figure(failed)} of ${counted(total(overview, 'loads'), 'load')} failed in 10 min. ${backlog}.`;
-
-  if (paused) return ['Paused', `The queue of ${paused.origin} is paused. ${detail}`, 'bad'];
-  if (sum(seconds.slice(-60), (second) => second.failed) > 0) return ['Failing', detail, 'bad'];
-  if (oldestMs >= BEHIND_MS) return [`${span(oldestMs)} behind`, detail, 'bad'];
-  if (unserved) {
-    return ['No worker', `None serves ${unserved.pattern}, version ${unserved.version}. ${detail}`, 'warn'];
+  const waiting = sum(overview.queues, (queue) => queue.waiting);
+  const loads = counted(total(overview, 'loads'), 'load');
+  const detail = `${figure(failed)} of ${loads} failed in 10 min, and ${figure(waiting)} queued.`;
+  for (const [check, headline] of Object.entries(HEADLINES)) {
+    const alarm = overview.alarms.find((each) => each.check === check);
+    if (alarm) return [headline, `${alarm.subject}. ${detail}`, 'bad'];
   }
-  return failed > 0 ? ['Not in the last minute', detail, 'warn'] : ['No', detail, 'good'];
+  if (failed === 0) return ['No', detail, 'good'];
+  return [
+    'Some failed',
+    `${detail} Most are of ${worstPattern(overview, (totals) => totals.failed)}.`,
+    'warn',
+  ];
 }
