@@ -31,6 +31,11 @@ export interface KeyFlags extends OperatorFlags {
   keyVersion?: number;
 }
 
+export interface ListFlags extends KeyFlags {
+  csv?: boolean;
+  encoding: string;
+}
+
 /** Adds a command that looks at the fleet, and needs only Redis. */
 export function fleetCommand(program: Command, name: string): Command {
   return operatorCommand(program, name, "take Redis and the prefix from this worker's entry file");
@@ -46,6 +51,18 @@ export function keyCommand(program: Command, name: string): Command {
     .option('--params <json>', 'the params that the pattern does not name')
     .option('--pattern <pattern>', 'the pattern that is meant, where two fit')
     .option('--key-version <number>', 'the version that is meant (default: the highest)', parseCount);
+}
+
+/** Adds a command that can take a list of keys. */
+export function listCommand(program: Command, name: string): Command {
+  return keyCommand(program, name)
+    .option('--csv', 'the input is an export whose header names the params of --pattern')
+    .option('--encoding <name>', 'of the input, such as utf-16le or windows-1252', 'utf-8')
+    .hook('preAction', (command) => {
+      const { csv, pattern } = command.opts<ListFlags>();
+      if (csv && !pattern)
+        command.error("error: --csv needs the pattern, such as --pattern 'sku:{shop}:{id}'");
+    });
 }
 
 function operatorCommand(program: Command, name: string, aboutEntry: string): Command {

@@ -76,7 +76,7 @@ test('--params takes what JSON lacks, in the form that get prints', async ({ rig
 });
 
 test.for([
-  ['invalidate item:1 --tag items', 'exactly one of'],
+  ['invalidate item:1 --tag items', 'only one of'],
   ['get item:1 --params [1]', 'Give a JSON object'],
   ['warm --params {', 'Give a JSON object'],
   ['get item:1 --entry package.json/x', 'Found no file'],

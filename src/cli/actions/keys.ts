@@ -1,5 +1,5 @@
 import { inspect as show } from 'node:util';
-import { keyState } from '../../admin/key-state.js';
+import { keyContents, keyReport } from '../../admin/key-report.js';
 import { readKey } from '../../admin/read-key.js';
 import { keyFinder, withKeys } from '../operate.js';
 import type { KeyFlags } from '../options.js';
@@ -18,10 +18,14 @@ const WITHOUT_VALUE = {
 
 export function inspect(text: string, flags: KeyFlags): Promise<void> {
   return withKeys(flags, async (operator) => {
-    const { definition, name } = await keyFinder(operator, flags)(text);
-    const { pattern, version, policy } = definition;
-    const state = await keyState(operator, { key: name, pattern, version }, policy);
-    return { json: state, lines: keyLines(state) };
+    const match = await keyFinder(operator, flags)(text);
+    // The state says so if the entry is unreadable.
+    const [report, contents] = await Promise.all([
+      keyReport(operator, match),
+      keyContents(operator, match).catch(() => undefined),
+    ]);
+    const facts = { ...report, tags: contents?.tags, inputs: contents?.inputs };
+    return { json: facts, lines: keyLines(facts) };
   });
 }
 

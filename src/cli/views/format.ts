@@ -56,6 +56,13 @@ export function count(value: number): string {
   return Math.round(value).toLocaleString('en-US');
 }
 
+/** Such as `3 removed, 1 reloaded`. */
+export function countsText(counts: object): string {
+  return Object.entries(counts)
+    .map(([name, value]) => `${count(value)} ${name}`)
+    .join(', ');
+}
+
 /** Rounded down, so that 100% means all. */
 export function percent(part: number, whole: number): string {
   return whole === 0 ? NONE : `${(Math.floor((1000 * Math.max(0, part)) / whole) / 10).toFixed(1)}%`;

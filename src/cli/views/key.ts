@@ -1,19 +1,27 @@
 import prettyBytes from 'pretty-bytes';
+import type { KeyContents } from '../../admin/key-report.js';
 import type { EntryFacts, KeyState } from '../../admin/key-state.js';
 import { aligned, duration, relative, versioned } from './format.js';
 
-export function keyLines(state: KeyState): string[] {
-  const { key, pattern, status, entry, lease, backoff, lastError } = state;
+export function keyLines(state: KeyState & Partial<KeyContents>): string[] {
+  const { key, pattern, status, entry, lease, backoff, lastError, params, tags, inputs } = state;
   const retry = backoff?.leftMs ? relative(backoff.leftMs) : 'now';
   return aligned([
     ['Key', key],
     ['Pattern', versioned(pattern, state)],
+    ['Params', JSON.stringify(params)],
     ['State', status],
     ...(entry ? entryRows(entry) : []),
+    ...listRows('Tags', tags ?? []),
+    ...listRows('Inputs', inputs?.map((input) => input.key) ?? []),
     ['Lease', lease ? leaseText(lease) : 'none'],
     ['Backoff', backoff ? `${backoff.failures} failed in a row; may load again ${retry}` : 'none'],
     ['Last error', lastError ?? 'none'],
   ]);
+}
+
+function listRows(head: string, items: readonly string[]): string[][] {
+  return items.map((item, index) => [index === 0 ? head : '', item]);
 }
 
 function entryRows(entry: EntryFacts): string[][] {

@@ -4,12 +4,16 @@ import { count, duration, NONE, percent, relative, table, versioned } from './fo
 
 const BARS = '▁▂▃▄▅▆▇█';
 
-export function statusLines({ workers, queues, schedules, patterns }: Status, expiries: Expiries): string[] {
+export function statusLines(
+  { workers, queues, schedules, patterns, holders }: Status,
+  expiries: Expiries,
+): string[] {
   return [
     ...section('Workers', workers, workerLines),
     ...section('Queues', queues, queueLines),
     ...section('Schedules', schedules, scheduleLines),
     ...section('Patterns, over the last ten minutes', patterns, patternLines),
+    ...(holders.length > 0 ? section('Holders of local copies', holders, holderLines) : []),
     ...section('Upcoming expiries', expiries.entries > 0 ? expiries.counts : [], () => expiryLines(expiries)),
   ].slice(1);
 }
@@ -68,6 +72,7 @@ function patternLines(patterns: Status['patterns']): string[] {
       align: 'right',
       cell: ({ totals }) => percent(totals.reads - totals.misses, totals.reads),
     },
+    { head: 'LOCAL', align: 'right', cell: ({ totals }) => percent(totals.localHits, totals.reads) },
     { head: 'ERRORS', align: 'right', cell: ({ totals }) => count(totals.errors) },
     { head: 'LOADS', align: 'right', cell: ({ totals }) => count(totals.loads) },
     { head: 'CALLS', align: 'right', cell: ({ totals }) => count(totals.calls) },
@@ -79,6 +84,16 @@ function patternLines(patterns: Status['patterns']): string[] {
       align: 'right',
       cell: ({ totals }) => count(totals.discarded + totals.lost + totals.takeovers),
     },
+  ]);
+}
+
+function holderLines(holders: Status['holders']): string[] {
+  return table(holders, [
+    { head: 'HOST', cell: ({ host }) => host },
+    { head: 'PID', align: 'right', cell: ({ pid }) => `${pid}` },
+    { head: 'STATE', cell: ({ active }) => (active ? 'active' : 'idle') },
+    { head: 'DELAYED', align: 'right', cell: ({ writesDelayed }) => count(writesDelayed) },
+    { head: 'PATTERNS', cell: ({ patterns }) => patterns.join(', ') || NONE },
   ]);
 }
 

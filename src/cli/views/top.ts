@@ -20,6 +20,13 @@ export function topLines(keys: readonly TopKey[], ranking: Ranking): string[] {
     { head: 'LOAD', align: 'right', cell: ({ entry }) => (entry ? duration(entry.loadMs) : NONE) },
     { head: 'QUEUE', align: 'right', cell: ({ entry }) => (entry ? duration(entry.queueMs) : NONE) },
   ];
+  const hashed = ({ key }: TopKey): boolean => key.includes('#');
+  if (keys.some(hashed)) {
+    columns.push({
+      head: 'PARAMS',
+      cell: (top) => (hashed(top) ? JSON.stringify(top.params ?? null) : NONE),
+    });
+  }
   if (keys.some(({ lastError }) => lastError)) {
     columns.push({ head: 'LAST ERROR', cell: ({ lastError }) => lastError ?? NONE });
   }

@@ -2,7 +2,8 @@ import { createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { TextDecoderStream } from 'node:stream/web';
-import { ForewarmError, messageOf } from '../errors.js';
+import { ForewarmError, messageOf } from '../../errors.js';
+import type { KeyMatch } from '../../keys/key-text.js';
 
 export interface Line {
   /** From 1, as an editor counts. */
@@ -10,7 +11,7 @@ export interface Line {
   readonly text: string;
 }
 
-/** The lines of a file, or of standard input for `-`, trimmed and without the blank ones. */
+/** The lines of a file, or of standard input for `-`. */
 export async function* inputLines(file: string, encoding: string): AsyncGenerator<Line> {
   try {
     // Fatal, since a replacement character would quietly make another key.
@@ -20,11 +21,8 @@ export async function* inputLines(file: string, encoding: string): AsyncGenerato
     });
     const input = Readable.fromWeb(bytes.pipeThrough(decoder));
     let number = 0;
-    for await (const line of createInterface({ input, crlfDelay: Infinity })) {
-      number++;
-      const text = line.trim();
-      if (text !== '') yield { number, text };
-    }
+    for await (const text of createInterface({ input, crlfDelay: Infinity }))
+      yield { number: ++number, text };
   } catch (cause) {
     const hint = (cause as NodeJS.ErrnoException).syscall
       ? ''
@@ -32,4 +30,10 @@ export async function* inputLines(file: string, encoding: string): AsyncGenerato
     const source = file === '-' ? 'standard input' : file;
     throw new ForewarmError('INVALID_CONFIG', `Cannot read ${source}: ${messageOf(cause)}${hint}`, { cause });
   }
+}
+
+/** A key that a line gives, not yet checked. `match` throws `INVALID_PARAMS` if the line is bad. */
+export interface ListedKey {
+  readonly line: number;
+  match(): KeyMatch | Promise<KeyMatch>;
 }
