@@ -11,8 +11,8 @@ interface Import {
 }
 
 /**
- * From the bottom up. A folder may import those of its own tier and of the tiers before it, though a reader
- * and a worker never import each other. A file at the top of src/ counts as a folder of its name.
+ * From the bottom up. A folder may import those of its own tier and of the tiers before it. A worker
+ * comes after the reader, through which its handlers read their inputs. A file at the top of src/ counts as a folder of its name.
  */
 const TIERS = [
   ['generated', 'errors', 'options', 'deadline', 'async-context'],
@@ -21,7 +21,8 @@ const TIERS = [
   ['leases', 'invalidation'],
   ['queue'],
   ['origins'],
-  ['reader', 'worker'],
+  ['reader'],
+  ['worker'],
   ['admin', 'testing'],
   ['cli'],
 ];
@@ -31,8 +32,7 @@ function tierOf(layer: string): number {
 }
 
 function mayImport(layer: string, target: string): boolean {
-  const acrossRoles = ['reader', 'worker'].every((role) => role === layer || role === target);
-  return tierOf(target) <= tierOf(layer) && !acrossRoles;
+  return tierOf(target) <= tierOf(layer);
 }
 
 const IMPORT =

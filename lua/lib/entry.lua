@@ -3,7 +3,7 @@
 local FORMAT, HEADER_BYTES, HEADER = 0xF1, 18, '>BBI6I5c5'
 -- As text, since Redis formats each number that a script passes to a command, at about the cost of the command.
 local FIRST_BYTE, LAST_BYTE = '0', tostring(HEADER_BYTES - 1)
-local DUE, TAGGED, AHEAD = 2, 4, 8
+local DUE, TAGGED, AHEAD, OUTDATED = 2, 4, 8, 128
 
 -- Returns flags, writtenAt, ttl and the bytes of the load and queue times; nothing for a missing key,
 -- another type or too few bytes.

@@ -21,6 +21,8 @@ const DUE = 2;
 const TAGGED = 4;
 /** Refresh-ahead covers it. */
 const AHEAD = 8;
+/** It has been invalidated, and is served only until its reload ends. */
+const OUTDATED = 128;
 
 export interface Timing {
   readonly loadMs: number;
@@ -102,6 +104,10 @@ function uint16(raw: Buffer, at: number): number {
 
 function uint24(raw: Buffer, at: number): number {
   return ((raw[at] as number) << 16) | uint16(raw, at + 1);
+}
+
+export function isOutdated(raw: Buffer): boolean {
+  return ((raw[1] as number) & OUTDATED) !== 0;
 }
 
 /** The epoch of the tag index that a readable entry joined; 0 if it has no tags. */

@@ -16,7 +16,6 @@ test.each<[string, Sources]>([
   ['keys may not import redis', { 'keys/a.ts': "import {\n  a,\n  b,\n} from '../redis/b.js';" }],
   ['redis may not import queue', { 'redis/a.ts': "import type { B } from '../queue/b.js';" }],
   ['leases may not import origins', { 'leases/a.ts': "import '../origins/b.js';" }],
-  ['worker may not import reader', { 'worker/a.ts': "export { b } from '../index.js';" }],
   ['reader may not import worker', { 'index.ts': "export { b } from './worker/b.js';" }],
   ['reader may not import admin', { 'reader/a.ts': "await import('../admin/b.js');" }],
   ['import cycle', { 'keys/a.ts': "import './b.js';", 'keys/b.ts': "import './a.js';" }],
