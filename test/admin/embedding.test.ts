@@ -7,13 +7,14 @@ import { buffer, json, text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
 import { type AdminOptions, createAdmin } from 'forewarm/admin';
+import { defineHandler, type Worker } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { root } from '../../scripts/run.mjs';
 import { BODY_LIMIT } from '../../src/admin/http/failures.js';
 import { folderWith } from '../cli/project.js';
 import { test } from '../support/fixture.js';
 import type { Rig } from '../support/rig.js';
-import { send, startShop, TOKEN } from './shop.js';
+import { item, send, startShop, TOKEN } from './shop.js';
 
 const EVERYONE = { authorize: () => true };
 
@@ -21,9 +22,15 @@ const EVERYONE = { authorize: () => true };
 async function mount(
   rig: Rig,
   access: AdminOptions,
-  middleware?: (request: IncomingMessage) => Promise<unknown>,
+  {
+    worker,
+    middleware,
+  }: { worker?: Worker; middleware?: (request: IncomingMessage) => Promise<unknown> } = {},
 ): Promise<string> {
-  const admin = await createAdmin((await startShop(rig)).worker, { basePath: '/admin/cache/', ...access });
+  const admin = await createAdmin(worker ?? (await startShop(rig)).worker, {
+    basePath: '/admin/cache/',
+    ...access,
+  });
   rig.onClose(admin.close);
   const server = createServer(async (request, response) => {
     await middleware?.(request);
@@ -67,19 +74,25 @@ test('mounted, either the token or the application admits a request, for metrics
     expect(await status(both + path, { cookie: 'staff' })).toBe(200);
     expect(await status(both + path, { authorization: `Bearer ${TOKEN}` })).toBe(200);
   }
-  expect((await send(`${alone}/readyz`)).json).toEqual({ live: true, ready: true });
+});
+
+test('mounted, health is open but gives no reason', async ({ rig }) => {
+  const worker = rig.unstartedWorker([defineHandler(item, { load: () => 1 })]);
+  const url = await mount(rig, { token: TOKEN }, { worker });
+  expect((await send(`${url}/readyz`)).json).toEqual({ live: true, ready: false });
 });
 
 test.for(Object.entries({ json, text, buffer }))(
   'takes a request as Express leaves it, with its path cut and its body read as %s',
   async ([, parse], { rig }) => {
-    const url = await mount(rig, EVERYONE, async (request) =>
-      Object.assign(request, {
-        originalUrl: request.url,
-        url: '/api/invalidate',
-        body: await parse(request),
-      }),
-    );
+    const url = await mount(rig, EVERYONE, {
+      middleware: async (request) =>
+        Object.assign(request, {
+          originalUrl: request.url,
+          url: '/api/invalidate',
+          body: await parse(request),
+        }),
+    });
     const headers = { 'transfer-encoding': 'chunked' };
     expect((await send(`${url}/api/invalidate`, { body: '{ "tag": "café" }' })).json).toMatchObject({
       tag: 'café',

@@ -128,7 +128,7 @@ test('invalidates by tag or pattern after a confirmation, and tells how many wen
   await confirm('1 entry removed, 0 reloaded');
 });
 
-test('rows keep their order under the pointer, the focus or a selection, and their cells update', async ({
+test('rows keep their order under the pointer, a finger, the focus or a selection, and their cells update', async ({
   fleet,
   openTab,
 }) => {
@@ -147,6 +147,8 @@ test('rows keep their order under the pointer, the focus or a selection, and the
     expect(await first.innerText()).toContain('item:tea');
   }
 
+  const onPhone = (await openTab(PHONE)).panel('Hot keys');
+  await onPhone.scrollIntoViewIfNeeded();
   await first.locator('code').hover();
   await readCoffee();
   await shows(table, 'order held');
@@ -163,6 +165,10 @@ test('rows keep their order under the pointer, the focus or a selection, and the
 
   await page.evaluate('getSelection().empty()');
   await shows(first, 'item:coffee');
+
+  await shows(onPhone, /order held.*item:tea.*item:coffee/s);
+  await button(onPhone, 'Sort').tap();
+  await shows(onPhone, /item:coffee.*item:tea/s);
 });
 
 test('a key of 300 characters and its buttons are in view together, on a phone too', async ({

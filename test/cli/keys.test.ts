@@ -60,7 +60,7 @@ test.for(['item:1', '--tag items', '--all item:{id}'])(
   },
 );
 
-test('--params takes what JSON lacks, in the form that get prints', async ({ rig }) => {
+test('--params takes what JSON lacks, in the form that get, top and inspect print', async ({ rig }) => {
   const report = defineKey('report', { ttl: '1m', params: z.object({ since: z.date() }) });
   await rig.reader().set(report, { since: new Date(0) }, 'value');
   const entry = `
@@ -71,8 +71,11 @@ test('--params takes what JSON lacks, in the form that get prints', async ({ rig
     export default { handlers: [defineHandler(report, { load: () => null })] };
   `;
   const params = JSON.stringify({ since: { $type: 'Date', value: new Date(0) } });
-  const { json } = operatorOf(rig, { 'jobs/index.js': entry });
+  const { json, run } = operatorOf(rig, { 'jobs/index.js': entry });
   expect(await json('get', 'report', '--params', params)).toMatchObject({ value: 'value' });
+  const { stdout: top } = await run(['top']);
+  expect(top).toContain(params);
+  expect((await run(['inspect', `${/report#\S+/.exec(top)}`])).stdout).toContain(params);
 });
 
 test.for([
