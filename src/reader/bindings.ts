@@ -4,8 +4,7 @@ import { closedError } from '../redis/connection.js';
 import type { Connections } from '../redis/connections.js';
 import type { Binding, Services } from './binding.js';
 import { Traffic, type TrafficMeter } from './hit/traffic.js';
-import { CopyStore } from './local/copy-store.js';
-import { HolderLease } from './local/holder-lease.js';
+import { createHolder, type Holder } from './local/holder.js';
 import { LocalCache } from './local/local-cache.js';
 import { Fallback } from './miss/fallback.js';
 
@@ -24,16 +23,14 @@ export class Bindings {
   /** Runs of reads of one key definition are common, and a comparison is cheaper than a lookup. */
   private last: Binding | undefined = undefined;
   private closed = false;
-  private readonly store: CopyStore;
-  private readonly lease: HolderLease;
+  private readonly holder: Holder;
   /** By origin. */
   private readonly fallbacks = new Map<string, Fallback>();
   private readonly options: BindingsOptions;
 
   constructor(options: BindingsOptions) {
     this.options = options;
-    this.store = new CopyStore(options.localMaxBytes);
-    this.lease = new HolderLease(options.connections, this.store, options.services.reporter);
+    this.holder = createHolder(options.connections, options.localMaxBytes, options.services.reporter);
   }
 
   /** Undefined before its first use. Never throws. */
@@ -53,7 +50,7 @@ export class Bindings {
   close(): Promise<void> {
     this.closed = true;
     for (const fallback of this.fallbacks.values()) fallback.close(closedError());
-    return this.lease.close();
+    return this.holder.lease.close();
   }
 
   private create(definition: Definition): Binding {
@@ -74,7 +71,7 @@ export class Bindings {
       fallback: this.fallbackOf(definition),
       local:
         definition.policy.local > 0 && localMaxBytes > 0
-          ? new LocalCache(definition, { store: this.store, lease: this.lease, reads, traffic, counters })
+          ? new LocalCache(definition, { ...this.holder, reads, traffic, counters })
           : undefined,
     };
     this.known.set(definition, binding);

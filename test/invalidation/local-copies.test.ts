@@ -26,6 +26,13 @@ async function fleet(rig: Rig) {
   return { proxy, writer, holder };
 }
 
+/** An idle holder stops listening once its lease has ended. */
+function untilIdle(rig: Rig): Promise<unknown> {
+  return eventually(async () =>
+    expect(await rig.redis.pubsub('CHANNELS', `${rig.prefix}:copies`)).toEqual([]),
+  );
+}
+
 async function writesDelayed(rig: Rig): Promise<number[]> {
   return (await holderReports(openOperator(rig), [])).map((holder) => holder.writesDelayed);
 }
@@ -95,9 +102,7 @@ test.concurrent.for([
   ['drops every copy after more writes than the log holds', 300, 0],
 ] as const)('a holder that was idle %s', async ([, writes, kept], { rig }) => {
   const { writer, holder } = await fleet(rig);
-  await eventually(async () =>
-    expect(await rig.redis.pubsub('CHANNELS', `${rig.prefix}:copies`)).toEqual([]),
-  );
+  await untilIdle(rig);
   await writer.set(plainFilm, one, 'new');
   for (let n = 1; n < writes; n++) await writer.invalidate(plainFilm, { id: 'other' });
   expect(await untilLocal(holder, () => read(holder))).toBe('new');

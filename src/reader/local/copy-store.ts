@@ -1,6 +1,5 @@
 import type { Notice } from '../../invalidation/local-copies/notices.js';
 import { monotonicNow } from '../../redis/monotonic.js';
-import type { HeldCopies } from './holder-lease.js';
 import type { LocalCopy } from './local-copy.js';
 import { MemoryBudget } from './memory-budget.js';
 
@@ -8,7 +7,7 @@ const SWEEP_MS = 5000;
 const RECENT_TAGS = 4096;
 
 /** All of one reader's copies, by tag and within their memory budget. */
-export class CopyStore implements HeldCopies {
+export class CopyStore {
   private readonly byTag = new Map<string, Set<LocalCopy>>();
   private readonly budget: MemoryBudget<LocalCopy>;
   /** When each tag was last dropped. A read that was on its way then may bring the old value. */

@@ -23,6 +23,8 @@ const RETRY_AFTER_MS = 100;
 export interface HeldCopies {
   drop(notice: Notice): void;
   dropAll(): void;
+  /** Runs beside each renewal, which counts only once it has succeeded. */
+  review(): Promise<void>;
 }
 
 /**
@@ -115,7 +117,10 @@ export class HolderLease {
     do {
       const topics = [...this.topics.keys()];
       const sentAt = monotonicNow();
-      const renewal = await this.registry.renew(this.name, ++this.attempts, topics, this.seen);
+      const [renewal] = await Promise.all([
+        this.registry.renew(this.name, ++this.attempts, topics, this.seen),
+        this.copies.review(),
+      ]);
       this.catchUp(renewal);
       this.register(topics);
       this.endsAt = sentAt + LEASE_MS * (1 - CLOCK_MARGIN);

@@ -7,13 +7,13 @@ import { monotonicNow } from '../../redis/monotonic.js';
 import type { EntryReads, ReadTiming } from '../hit/entry-reads.js';
 import type { Traffic } from '../hit/traffic.js';
 import type { CopyStore } from './copy-store.js';
+import type { Holder } from './holder.js';
 import type { HolderLease } from './holder-lease.js';
 import { type DecodedEntry, LocalCopy } from './local-copy.js';
 import { ParamsIndex } from './params-index.js';
+import type { TagsWatch } from './tags-watch.js';
 
-export interface LocalCacheParts {
-  readonly store: CopyStore;
-  readonly lease: HolderLease;
+export interface LocalCacheParts extends Holder {
   readonly reads: EntryReads;
   readonly traffic: Traffic;
   readonly counters: Counters;
@@ -26,15 +26,20 @@ export class LocalCache {
   private readonly byParams: ParamsIndex<LocalCopy>;
   private readonly store: CopyStore;
   private readonly lease: HolderLease;
+  private readonly tagsWatch: TagsWatch;
   private readonly reads: EntryReads;
   private readonly traffic: Traffic;
   private readonly counters: Counters;
 
-  constructor(definition: Definition, { store, lease, reads, traffic, counters }: LocalCacheParts) {
+  constructor(
+    definition: Definition,
+    { store, lease, tagsWatch, reads, traffic, counters }: LocalCacheParts,
+  ) {
     this.definition = definition;
     this.byParams = new ParamsIndex(definition);
     this.store = store;
     this.lease = lease;
+    this.tagsWatch = tagsWatch;
     this.reads = reads;
     this.traffic = traffic;
     this.counters = counters;
@@ -91,11 +96,12 @@ export class LocalCache {
     this.counters.localBytes -= copy.bytes;
   }
 
+  /** A copy that may have tags which this reader cannot work out is dropped with any tag. */
   private tagsOf({ name, params, raw, value }: DecodedEntry): string[] {
     const { definition } = this;
     const tags = tagsOfEntry(definition, name, params, value, inheritedTagsOf(raw));
-    // Its writer gave it tags that this reader's definition knows nothing of.
-    if (definition.tags === undefined && epochOf(raw) !== 0) tags.push(explicitTag(ANY_TAG));
+    const taggedByOthers = definition.tags === undefined && epochOf(raw) !== 0;
+    if (taggedByOthers || !this.tagsWatch.knowsTagsOf(definition)) tags.push(explicitTag(ANY_TAG));
     return tags;
   }
 
