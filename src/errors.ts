@@ -7,7 +7,8 @@ export type ErrorCode =
   | 'WAIT_TIMEOUT'
   | 'REDIS_UNAVAILABLE'
   | 'OVERLOADED'
-  | 'CLOSED';
+  | 'CLOSED'
+  | 'INTERNAL';
 
 /** Registered, so that every copy of this package in a process has the same symbol. */
 const BRAND = Symbol.for('forewarm.error');

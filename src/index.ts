@@ -24,4 +24,5 @@ export type {
   WarmOptions,
 } from './reader/interface.js';
 export { createReader, type ReaderOptions } from './reader/reader.js';
-export type { RedisTarget } from './redis/address.js';
+export type { Credentials, RedisTarget } from './redis/address.js';
+export type { CredentialsProvider } from './redis/credentials.js';

@@ -16,7 +16,9 @@ local nowMicros = time[1] * 1000000 + time[2]
 -- index while they stay, so a new server process begins a new epoch too.
 local function currentEpoch(candidate, apart)
   local epoch, recorded = unpack(redis.call('HMGET', meta, 'epoch', 'server'))
-  local server = apart == '1' and string.match(redis.call('INFO', 'server'), 'run_id:(%x+)')
+  -- Some managed services refuse INFO in a script. `forewarm doctor` says what that costs.
+  local info = apart == '1' and redis.pcall('INFO', 'server')
+  local server = type(info) == 'string' and string.match(info, 'run_id:(%x+)')
   if not epoch or (server and recorded and server ~= recorded) then
     epoch = candidate
     redis.call('HSET', meta, 'format', 1, 'epoch', epoch)

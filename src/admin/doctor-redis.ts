@@ -1,21 +1,25 @@
 import prettyBytes from 'pretty-bytes';
+import type { Limitation } from '../redis/limitations.js';
 import type { ServerInfo } from '../redis/server-info.js';
-import type { Verdict } from './doctor-finding.js';
+import type { Finding, Verdict } from './doctor-finding.js';
 
 const OLDEST_MAJOR = 7;
 const NEARLY_FULL = 0.9;
 
+export const ON_A_REPLICA: Finding = {
+  level: 'problem',
+  check: 'role',
+  subject: 'redis',
+  message: 'The address leads to a replica',
+  cure: 'Connect to the primary',
+};
+
 export function judgeServer(server: ServerInfo, holdsQueues: boolean): Verdict[] {
-  const verdicts = [version(server), eviction(server, holdsQueues), memory(server)];
-  if (server.role === 'slave') {
-    verdicts.push({
-      level: 'problem',
-      check: 'role',
-      message: 'This is a replica',
-      cure: 'Connect to the primary',
-    });
-  }
-  return verdicts;
+  return [version(server), eviction(server, holdsQueues), memory(server)];
+}
+
+export function judgeLimitation({ fatal, server, ...found }: Limitation): Finding {
+  return { level: fatal ? 'problem' : 'advice', subject: server, ...found };
 }
 
 function version({ name, version }: ServerInfo): Verdict {

@@ -1,7 +1,9 @@
 import { slugOf } from '../keys/key.js';
+import { leadsToReplica } from '../redis/failures.js';
+import { findLimitations } from '../redis/limitations.js';
 import { serverInfo } from '../redis/server-info.js';
 import type { Finding, Verdict } from './doctor-finding.js';
-import { judgeServer } from './doctor-redis.js';
+import { judgeLimitation, judgeServer, ON_A_REPLICA } from './doctor-redis.js';
 import { judgeOrigin, judgePattern, MANY_MISSED_KEYS, type Suspects } from './doctor-traffic.js';
 import { judgeHolder, judgeLocalUse } from './local-copies.js';
 import type { Operator } from './operator.js';
@@ -10,12 +12,15 @@ import { fleetStatus, type Status, servedOrigins } from './status.js';
 
 /** Checks Redis, then the fleet and its last ten minutes of traffic. */
 export async function examine(operator: Operator): Promise<Finding[]> {
-  const servers = await examineServers(operator);
+  const servers: Finding[] = [];
   try {
+    servers.push(...(await examineServers(operator)));
+    servers.push(...(await findLimitations(operator.connections)).map(judgeLimitation));
     const [status, suspects] = await Promise.all([fleetStatus(operator), suspectKeys(operator)]);
     return [...servers, ...judgeFleet(status, suspects)];
   } catch (error) {
-    // An old, full or read-only Redis refuses the scripts, and the findings so far say why.
+    if (leadsToReplica(error)) return [ON_A_REPLICA];
+    // An old or full Redis refuses the scripts, and the findings so far say why.
     if (servers.some(({ level }) => level === 'problem')) return servers;
     throw error;
   }

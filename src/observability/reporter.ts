@@ -9,8 +9,13 @@ import { Tracing } from './tracing.js';
 
 const REPEAT_WARNINGS_AFTER_MS = 10_000;
 
+/** A pino logger of any version, such as Fastify's. */
+export interface PinoLogger extends Pick<Logger, 'level' | 'debug' | 'info' | 'warn' | 'error'> {
+  child(bindings: object): unknown;
+}
+
 export interface Observers {
-  readonly logger?: Logger | undefined;
+  readonly logger?: PinoLogger | undefined;
   readonly onEvent?: ((event: ForewarmEvent) => unknown) | undefined;
   readonly telemetry?: Telemetry | undefined;
 }
@@ -33,7 +38,7 @@ export class Reporter {
 
   constructor({ logger, onEvent, telemetry }: Observers) {
     this.tracing = telemetry && new Tracing(telemetry);
-    this.log = logger ?? pino({ name: 'forewarm' });
+    this.log = (logger as Logger | undefined) ?? pino({ name: 'forewarm' });
     this.onEvent = onEvent;
     this.listening = onEvent !== undefined;
   }

@@ -1,13 +1,26 @@
-import { type Cluster, type ClusterNode, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
+import { Cluster, type ClusterNode, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
 import { z } from 'zod';
 
+/** A `Redis` or a `Cluster`, of any version of ioredis. */
+export interface IoredisClient {
+  readonly options: object;
+  defineCommand(name: string, definition: { lua: string }): void;
+}
+
 /** A URL, ioredis options, or an ioredis client whose address and credentials are used. */
-export type RedisTarget = string | RedisOptions | Redis | Cluster;
+export type RedisTarget = string | RedisOptions | IoredisClient;
+
+export interface Credentials {
+  username?: string | undefined;
+  password: string;
+}
 
 /** Where a Redis is, and how to sign in to it. */
 export interface Address {
   readonly options: RedisOptions;
   readonly cluster?: { readonly nodes: ClusterNode[]; readonly options: ClusterOptions } | undefined;
+  /** Replaces the user name and password of `options`. */
+  readonly credentials?: (() => Promise<Credentials>) | undefined;
 }
 
 // How commands are routed, queued, retried and decoded is Forewarm's to set: the guarantees depend on it.
@@ -61,6 +74,20 @@ export const addressOption = z.unknown().transform((target, context): Address =>
     cluster: cluster && { nodes: cluster.nodes, options: pick(cluster.options, INHERITED_BY_CLUSTERS) },
   };
 });
+
+/** The address of `url` with the TLS options of `original`, which a URL cannot hold. Only `rediss` takes them. */
+export function withTlsOf(url: string, original: RedisTarget | undefined): RedisTarget {
+  const address = fromUrl(url);
+  const { tls, sentinelTLS = tls } = addressOption.safeParse(original).data?.options ?? {};
+  if (!address?.options.tls || typeof tls !== 'object') return url;
+  const options = {
+    ...address.options,
+    tls,
+    ...(address.options.sentinels && { sentinelTLS }),
+  } as RedisOptions;
+  if (address.cluster === undefined) return options;
+  return new Cluster(address.cluster.nodes, { redisOptions: options as object, lazyConnect: true });
+}
 
 function pick<T extends object>(options: T, names: readonly (keyof T)[]): T {
   const given = names.filter((name) => options[name] !== undefined && options[name] !== null);

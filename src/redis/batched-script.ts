@@ -1,6 +1,7 @@
 import { Batcher } from './batcher.js';
 import { type Client, isCluster, shardOf, slotOf } from './client.js';
 import type { Runner } from './connection.js';
+import { isAcrossSlots } from './failures.js';
 import { callScript, type ScriptName } from './scripts.js';
 
 interface Item {
@@ -16,6 +17,9 @@ interface Item {
 // Both keep one script call to about a millisecond of Redis's time.
 const ITEMS_PER_CALL = 128;
 const BYTES_PER_ITEM = 4096;
+
+/** Clients of a service that is sharded behind one plain address. Only its first refusal tells. */
+const sharded = new WeakSet<Client>();
 
 /**
  * A script that loops over items (see lua/lib/each.lua). Calls from one turn of the event loop travel
@@ -54,8 +58,18 @@ export class BatchedScript<Reply> {
 
   private send(items: readonly Item[]): Promise<Reply[]> {
     const { runner } = this;
-    if (!isCluster(runner.client)) return runner.run((client) => this.call(client, items));
-    return runner.run((client) => this.callBySlot(client, items), items.map(firstKey));
+    const keys = isCluster(runner.client) ? items.map(firstKey) : undefined;
+    return runner.run((client) => this.callAsAllowed(client, items), keys);
+  }
+
+  private callAsAllowed(client: Client, items: readonly Item[]): Promise<Reply[]> {
+    if (items.length === 1) return this.call(client, items);
+    if (isCluster(client) || sharded.has(client)) return this.callBySlot(client, items);
+    return this.call(client, items).catch((error) => {
+      if (!isAcrossSlots(error)) throw error;
+      sharded.add(client);
+      return this.callBySlot(client, items);
+    });
   }
 
   private async callBySlot(client: Client, items: readonly Item[]): Promise<Reply[]> {

@@ -1,3 +1,5 @@
+import { nextTick } from './timers.js';
+
 interface Pending<In, Out> {
   readonly item: In;
   resolve(result: Out): void;
@@ -31,7 +33,7 @@ export class Batcher<In, Out> {
   add(item: In): Promise<Out> {
     if (!this.scheduled) {
       this.scheduled = true;
-      process.nextTick(this.flush);
+      nextTick(this.flush);
     }
     return new Promise((resolve, reject) => this.pending.push({ item, resolve, reject }));
   }

@@ -1,7 +1,7 @@
 import slotOfKey from 'cluster-key-slot';
-import { Cluster, type ClusterOptions, Redis, type RedisOptions } from 'ioredis';
+import { Cluster, type ClusterOptions, type Redis, type RedisOptions } from 'ioredis';
 import type { Address } from './address.js';
-import { TlsSentinelClient } from './sentinels.js';
+import { type Supervision, superviseCluster, supervisedServer } from './ioredis-internals.js';
 
 export type Client = Redis | Cluster;
 
@@ -12,46 +12,64 @@ function retryDelay(attempt: number): number {
 
 const keepName: NonNullable<ClusterOptions['dnsLookup']> = (hostname, done) => done(null, hostname);
 
-/** Opens a connection that keeps reconnecting. */
+export interface Manner extends Pick<ClusterOptions, 'enableReadyCheck' | 'lazyConnect'> {
+  readonly onSilence?: Supervision['onSilence'];
+}
+
+/** Opens a connection that keeps reconnecting. `enableReadyCheck` is that of a Cluster as a whole. */
 export function connect(
-  { options, cluster }: Address,
+  { options, cluster, credentials }: Address,
   behaviour: RedisOptions,
-  onCluster: Pick<ClusterOptions, 'enableReadyCheck'> = {},
+  { onSilence, lazyConnect = false, enableReadyCheck = true }: Manner = {},
 ): Client {
-  const common = {
+  const supervision = { credentials, onSilence };
+  const common: RedisOptions = {
     ...options,
-    connectTimeout: 3000,
+    // The socket's watch has a timeout of its own.
+    connectTimeout: 0,
     disconnectTimeout: 0,
     maxLoadingRetryTime: 500,
+    // ioredis would refuse commands during a handoff. Without one, the service closes the old connection once
+    // its name leads to the new place, and calls go on on the next.
+    maintNotifications: 'disabled',
     ...behaviour,
   };
   const client = cluster
-    ? new Cluster(cluster.nodes, {
-        // ioredis would connect to a seed by its IP address, and check the certificate against that.
-        ...(options.tls && { dnsLookup: keepName }),
-        ...(cluster.options as object),
-        redisOptions: { ...common, enableOfflineQueue: true } as object,
-        clusterRetryStrategy: retryDelay,
-        // A fixed second would declare an outage on a Cluster that answers within `redisTimeout`.
-        slotsRefreshTimeout: Math.max(1000, (behaviour.socketTimeout ?? 0) / 2),
-        // Together these follow a failover or a moving slot for about a second.
-        maxRedirections: 20,
-        retryDelayOnFailover: 50,
-        retryDelayOnClusterDown: 50,
-        retryDelayOnTryAgain: 50,
-        ...onCluster,
-      })
-    : new (options.sentinels && options.sentinelTLS && !options.Connector ? TlsSentinelClient : Redis)({
-        ...common,
-        retryStrategy: retryDelay,
-        // The address now leads to a replica. A new connection looks it up again.
-        reconnectOnError: (error) => error.message.includes('READONLY'),
-        // Without it a client stays on the old primary after a failover, and its writes are lost.
-        failoverDetector: true,
-        sentinelCommandTimeout: 1000,
-        sentinelRetryStrategy: retryDelay,
-        sentinelReconnectStrategy: () => 1000,
-      } as RedisOptions & { replyMapping: 'legacy' });
+    ? superviseCluster(
+        new Cluster(cluster.nodes, {
+          // ioredis would connect to a seed by its IP address, and check the certificate against that.
+          ...(options.tls && { dnsLookup: keepName }),
+          ...(cluster.options as object),
+          redisOptions: { ...common, enableOfflineQueue: true } as object,
+          clusterRetryStrategy: retryDelay,
+          // A fixed second would declare an outage on a Cluster that answers within `redisTimeout`.
+          slotsRefreshTimeout: Math.max(1000, (behaviour.socketTimeout ?? 0) / 2),
+          // Together these follow a failover or a moving slot for about a second.
+          maxRedirections: 20,
+          retryDelayOnFailover: 50,
+          retryDelayOnClusterDown: 50,
+          retryDelayOnTryAgain: 50,
+          enableReadyCheck,
+          lazyConnect,
+        }),
+        supervision,
+      )
+    : supervisedServer(
+        {
+          ...common,
+          lazyConnect,
+          retryStrategy: retryDelay,
+          // The address now leads to a replica. A new connection looks it up again.
+          reconnectOnError: (error) => error.message.includes('READONLY'),
+          // Without it a client stays on the old primary after a failover, and its writes are lost.
+          failoverDetector: true,
+          sentinelCommandTimeout: 1000,
+          // When no Sentinel answers, the attempt fails like any other, and `retryStrategy` makes the next.
+          sentinelRetryStrategy: () => null,
+          sentinelReconnectStrategy: () => 1000,
+        },
+        supervision,
+      );
   // Not 0: BullMQ adds to this number for each queue, which would make it a limit of 3.
   client.setMaxListeners(Number.POSITIVE_INFINITY);
   return client;
@@ -61,7 +79,7 @@ export function isCluster(client: Client): client is Cluster {
   return client.isCluster;
 }
 
-/** Every key that is routed by this has a hash tag, and only that needs hashing. */
+/** Only a key's hash tag needs hashing, and nearly all of ours have one. */
 export function slotOf(key: string): number {
   const start = key.indexOf('{');
   return slotOfKey(start < 0 ? key : key.slice(start + 1, key.indexOf('}', start)));

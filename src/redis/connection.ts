@@ -1,9 +1,16 @@
 import type { Redis } from 'ioredis';
-import { ForewarmError, messageOf } from '../errors.js';
+import { runInCleanContext } from '../async-context.js';
+import { ForewarmError } from '../errors.js';
 import type { Reporter } from '../observability/reporter.js';
 import { formatDuration } from '../options.js';
 import type { Address } from './address.js';
 import { type Client, connect, isCluster } from './client.js';
+import { closedError, failureOf, unavailable, withoutArguments } from './failures.js';
+import { IS_A_REPLICA } from './ioredis-internals.js';
+import { ListeningTimer } from './listening-timer.js';
+import { RoleCheck } from './role-check.js';
+
+export { closedError, isOutOfMemory, unavailable } from './failures.js';
 
 export interface Runner {
   readonly client: Client;
@@ -11,100 +18,105 @@ export interface Runner {
   run<T>(command: (client: Client) => Promise<T>, keys?: readonly string[]): Promise<T>;
 }
 
+interface Call {
+  readonly command: (client: Client) => Promise<unknown>;
+  resolve(result: unknown): void;
+  reject(error: ForewarmError): void;
+  /** In listening time. */
+  readonly begunAt: number;
+  /** The connection's count of troubles when the call began. */
+  readonly troubles: number;
+}
+
+/** A socket's watch ticks out of step with the connection's, and may be two ticks behind. */
+const SILENT_AT_SHARE_OF_TIMEOUT = 0.9;
+/** How many timeouts a call may wait behind others on a Redis that keeps answering. */
+const TIMEOUTS_IN_A_BACKLOG = 30;
+
 /**
- * A connection on which every call settles within the timeout, with a result or a coded error.
- * Nothing queues behind an outage: once one is known, calls fail at once until Redis is back.
+ * A connection on which every call settles, with a result or a coded error. A call fails once it has waited for
+ * the timeout and Redis has been silent or out of reach meanwhile. Waiting behind other calls is no failure, nor
+ * is time in which this process was too busy to listen. Once an outage is known, calls fail at once until it ends.
+ *
+ * It connects at its first call, and keeps the process alive only while a call is in progress.
  */
 export class Connection implements Runner {
   readonly client: Client;
   readonly timeout: number;
   closed = false;
+  callsMade = 0;
   /** Why Redis is known to be out of reach. */
-  private outage: string | undefined;
+  private outage: Error | undefined;
+  private lastError: Error | undefined;
   private failedAttempts = 0;
-  private lastError: string | undefined;
-  private readonly awaitingChange = new Set<() => void>();
+  /** Counts closed sockets, failed nodes and long silences. */
+  private troubles = 0;
+  /** Set from when a socket is found to lead to the wrong place, until another is ready. */
+  private leaving = false;
+  /** The oldest first. */
+  private readonly calls = new Set<Call>();
+  private readonly awaitingChange = new Set<Call>();
+  private readonly timer: ListeningTimer;
+  /** A Cluster's demoted node redirects its clients by itself. */
+  private readonly role: RoleCheck | undefined;
+  private readonly reporter: Reporter;
 
   constructor(address: Address, timeout: number, reporter: Reporter) {
     this.timeout = timeout;
-    this.client = connect(address, {
-      enableOfflineQueue: false,
-      maxRetriesPerRequest: 0,
-      autoResendUnfulfilledCommands: false,
-      // Ends a connection whose packets are being dropped, and the commands that pile up on it.
-      socketTimeout: 2 * timeout,
-    });
-    let refused: unknown;
-    this.client.on('error', (error: Error & { command?: { name: string } }) => {
-      const { stream } = this.client as Redis;
-      // What follows on a socket that was ended for its database would hide that cause.
-      if (stream !== undefined && stream === refused) return;
-      this.lastError = messageOf(error);
-      if (!this.closed) reporter.failed('connecting to Redis', error);
-      // ioredis would carry on in database 0, among another application's keys.
-      if (error.command?.name === 'select') {
-        refused = stream;
-        this.client.disconnect(true);
-      }
-    });
-    this.client.on('ready', () => {
-      this.failedAttempts = 0;
-      this.outage = undefined;
-      this.lastError = undefined;
-      this.changed();
-    });
-    this.client.on('close', () => {
-      // One cut connection is no outage: calls wait for the attempt that follows at once.
-      if (++this.failedAttempts > 1) this.outage = this.lastError ?? 'the connection was closed';
-      this.changed();
-    });
+    this.reporter = reporter;
+    this.timer = new ListeningTimer(
+      { everyMs: Math.min(timeout / 20, 50), longestMs: timeout / 10, keepsProcessAlive: true },
+      (listened) => this.expire(listened),
+    );
+    this.client = connect(
+      address,
+      {
+        enableOfflineQueue: false,
+        maxRetriesPerRequest: 0,
+        autoResendUnfulfilledCommands: false,
+        autoResubscribe: false,
+        // Ends a connection whose packets are being dropped, and the commands that pile up on it.
+        socketTimeout: 2 * timeout,
+      },
+      {
+        lazyConnect: true,
+        onSilence: (ms) => {
+          if (ms >= timeout * SILENT_AT_SHARE_OF_TIMEOUT) this.troubles++;
+        },
+      },
+    );
+    if (!isCluster(this.client)) {
+      this.role = new RoleCheck(this.client, () => this.leave(new Error(IS_A_REPLICA)));
+    }
+    this.followClient();
   }
 
   get ready(): boolean {
-    return this.client.status === 'ready';
+    return this.client.status === 'ready' && !this.leaving;
+  }
+
+  /** Connects now, if it has not begun to. */
+  connect(): void {
+    // The socket's events would otherwise run in the context of whichever request came first.
+    if (this.client.status === 'wait') runInCleanContext(() => void this.client.connect().catch(() => {}));
   }
 
   /** `command` runs again if its connection is cut and comes back in time, so it must be idempotent. */
   run<T>(command: (client: Client) => Promise<T>): Promise<T> {
-    const { timeout } = this;
-    return new Promise((resolve, reject) => {
-      let settled = false;
-      let timer: NodeJS.Timeout | undefined;
-      const fail = (error: ForewarmError): void => {
-        settled = true;
-        clearTimeout(timer);
-        this.awaitingChange.delete(attempt);
-        reject(error);
-      };
-      const expire = (): void => {
-        if (settled) return;
-        const cause = `no reply within ${formatDuration(timeout)}`;
-        if (!this.ready) this.outage ??= this.lastError ?? cause;
-        fail(unavailable(this.outage ?? cause));
-      };
-      const succeed = (result: T): void => {
-        settled = true;
-        clearTimeout(timer);
-        resolve(result);
-      };
-      const recover = (error: unknown): void => {
-        if (settled) return;
-        if (error instanceof ForewarmError) fail(error);
-        else if (!this.ready) attempt();
-        else if (isCluster(this.client) || this.client.stream.writable) fail(unavailable(messageOf(error)));
-        else this.awaitingChange.add(attempt);
-      };
-      const attempt = (): void => {
-        if (this.closed) fail(closedError());
-        else if (this.ready) command(this.client).then(succeed, recover);
-        else if (this.outage !== undefined) fail(unavailable(this.outage));
-        else this.awaitingChange.add(attempt);
-      };
-      attempt();
-      // Set while Redis works on the command. After a blocked event loop, timers run before sockets are
-      // read: give the reply that one turn.
-      if (!settled) timer = setTimeout(setImmediate, timeout, expire);
-    });
+    return new Promise<unknown>((resolve, reject) => {
+      const call = { command, resolve, reject, begunAt: this.timer.start(), troubles: this.troubles };
+      this.callsMade++;
+      this.calls.add(call);
+      this.attempt(call);
+    }) as Promise<T>;
+  }
+
+  /** Replaces the socket, so that the address is looked up again. Calls in progress go on on the new one. */
+  reconnect(): void {
+    const { status } = this.client;
+    if (this.leaving || this.closed || (status !== 'ready' && status !== 'connect')) return;
+    this.leaving = true;
+    this.client.disconnect(true);
   }
 
   close(): void {
@@ -113,36 +125,112 @@ export class Connection implements Runner {
     this.changed();
   }
 
+  private followClient(): void {
+    this.client.on('error', (error: Error & { command?: { name: string } }) => {
+      // ioredis would carry on in database 0, among another application's keys.
+      if (error.command?.name === 'select') this.leave(error);
+      // What follows on a socket that is being left would hide the cause.
+      else if (!this.leaving) this.note(error);
+    });
+    this.client.on('node error', () => this.troubles++);
+    this.client.on('ready', () => {
+      if (!this.ready) return;
+      this.failedAttempts = 0;
+      this.outage = this.lastError = undefined;
+      this.role?.confirmed();
+      this.changed();
+    });
+    this.client.on('close', () => {
+      this.troubles++;
+      this.leaving = false;
+      // One cut connection is no outage: calls wait for the attempt that follows at once.
+      if (++this.failedAttempts > 1) this.outage = this.lastError ?? new Error('the connection was closed');
+      this.changed();
+    });
+  }
+
+  private note(error: Error): void {
+    this.lastError = withoutArguments(error);
+    if (!this.closed) this.reporter.failed('connecting to Redis', this.lastError);
+  }
+
+  private leave(error: Error): void {
+    this.note(error);
+    this.reconnect();
+  }
+
+  private attempt(call: Call): void {
+    if (this.closed) this.fail(call, closedError());
+    else if (this.ready) this.send(call);
+    else if (this.outage) this.fail(call, unavailable(this.outage.message, this.outage));
+    else {
+      this.awaitingChange.add(call);
+      this.connect();
+    }
+  }
+
+  private send(call: Call): void {
+    this.role?.checkIfDue();
+    try {
+      call.command(this.client).then(
+        (result) => {
+          // A demoted primary's answer may have been replaced on the new one.
+          if (this.leaving) this.retry(call);
+          else if (this.calls.delete(call)) call.resolve(result);
+        },
+        (error) => this.recover(call, error),
+      );
+    } catch (error) {
+      this.fail(call, failureOf(error));
+    }
+  }
+
+  private recover(call: Call, error: unknown): void {
+    const connected = this.ready && (isCluster(this.client) || (this.client as Redis).stream.writable);
+    if (connected || error instanceof ForewarmError) this.fail(call, failureOf(error));
+    else this.retry(call);
+  }
+
+  private retry(call: Call): void {
+    if (!this.calls.has(call)) return;
+    // A socket that has just ended is still `ready` until it has closed.
+    if (this.ready && !this.closed) this.awaitingChange.add(call);
+    else this.attempt(call);
+  }
+
+  private fail(call: Call, error: ForewarmError): void {
+    this.awaitingChange.delete(call);
+    if (this.calls.delete(call)) call.reject(error);
+  }
+
   private changed(): void {
-    const attempts = [...this.awaitingChange];
+    const calls = [...this.awaitingChange];
     this.awaitingChange.clear();
-    for (const attempt of attempts) attempt();
+    for (const call of calls) this.attempt(call);
+  }
+
+  /** Fails the calls that have waited too long. Returns whether any are left. */
+  private expire(listened: number): boolean {
+    for (const call of this.calls) {
+      const waited = listened - call.begunAt;
+      if (waited < this.timeout) break;
+      if (!this.ready || call.troubles !== this.troubles) this.fail(call, this.noReply());
+      else if (waited >= this.timeout * TIMEOUTS_IN_A_BACKLOG) this.fail(call, backlogged(waited));
+      else break;
+    }
+    return this.calls.size > 0;
+  }
+
+  private noReply(): ForewarmError {
+    const silence = `no reply within ${formatDuration(this.timeout)}`;
+    if (!this.ready) this.outage ??= this.lastError ?? new Error(silence);
+    return unavailable(this.outage?.message ?? silence, this.outage);
   }
 }
 
-const CURES: readonly (readonly [RegExp, string])[] = [
-  [/WRONGPASS|NOAUTH/, 'Check the user name and password in its address'],
-  [/NOPERM|user executing the script|ACL failure/, "Give its user the ACL rule that Forewarm's docs list"],
-  [/DB index|SELECT is not allowed/, 'Check the database number in its address'],
-  [/unexpected symbol near '#'/, 'Forewarm needs Redis 7.0 or later, or Valkey'],
-  // ioredis does not say why.
-  [
-    /slots cache|startup nodes|sentinels are unreachable/,
-    'Check that the servers are running, their addresses and password, and that any TLS certificate is trusted and names its host',
-  ],
-];
-const USUAL_CURE = 'Check that it is running, reachable at the configured address and has memory left';
-
-export function unavailable(cause: string): ForewarmError {
-  const cure = CURES.find(([symptom]) => symptom.test(cause))?.[1] ?? USUAL_CURE;
-  return new ForewarmError('REDIS_UNAVAILABLE', `Redis is unavailable: ${cause.replace(/\.$/, '')}. ${cure}`);
-}
-
-/** Whether Redis refused a write because it is at `maxmemory`. Takes our own errors and those of ioredis. */
-export function isOutOfMemory(error: unknown): boolean {
-  return /\bOOM (command not allowed|allow-oom)/.test(messageOf(error));
-}
-
-export function closedError(): ForewarmError {
-  return new ForewarmError('CLOSED', 'This Forewarm reader or worker has been closed. Create a new one');
+function backlogged(waited: number): ForewarmError {
+  return new ForewarmError(
+    'OVERLOADED',
+    `Redis is answering earlier calls, and has not reached this one in ${formatDuration(Math.round(waited))}. Send less at once, or give Redis more capacity`,
+  );
 }

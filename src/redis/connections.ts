@@ -2,6 +2,7 @@ import type { Reporter } from '../observability/reporter.js';
 import type { ConnectionSettings } from '../settings.js';
 import type { Address } from './address.js';
 import { Connection, closedError } from './connection.js';
+import { withCredentials } from './credentials.js';
 import { Names } from './names.js';
 import { Replicated } from './replicated.js';
 import { runScript } from './scripts.js';
@@ -12,6 +13,8 @@ export class Connections {
   readonly names: Names;
   readonly cache: Connection;
   readonly queue: Connection;
+  /** For the connections that BullMQ's workers need. */
+  readonly queueAddress: Address;
   readonly cacheWrites: Replicated;
   readonly queueWrites: Replicated;
   /** On the cache's Redis. */
@@ -23,22 +26,35 @@ export class Connections {
   private readonly reporter: Reporter;
   private closed = false;
 
-  constructor(settings: ConnectionSettings, reporter: Reporter) {
-    const { redis, queueRedis, prefix } = settings;
+  /**
+   * A reader connects at first use. A worker has one connection for both roles where they share a server, so
+   * that their commands leave together. A reader has two, since Redis may hold up writes while it serves hits.
+   */
+  constructor(settings: ConnectionSettings, reporter: Reporter, user?: 'reader' | 'worker') {
+    const { queueRedis, credentials, prefix } = settings;
+    const redis = withCredentials(settings.redis, 'redis', credentials);
     this.settings = settings;
     this.reporter = reporter;
     this.names = new Names(prefix);
-    this.cache = this.open(redis);
-    this.queue = this.open(queueRedis ?? redis);
-    this.cacheWrites = new Replicated(() => this.open(redis));
-    this.queueWrites = queueRedis ? new Replicated(() => this.open(queueRedis)) : this.cacheWrites;
-    this.subscriptions = new Subscriptions(() => this.open(redis), reporter);
+    this.queueAddress = queueRedis ? withCredentials(queueRedis, 'queueRedis', credentials) : redis;
+    this.cache = this.create(redis);
+    this.queue = user === 'worker' && !queueRedis ? this.cache : this.create(this.queueAddress);
+    this.cacheWrites = this.replicated(redis);
+    this.queueWrites = queueRedis ? this.replicated(this.queueAddress) : this.cacheWrites;
+    this.subscriptions = new Subscriptions(() => this.create(redis), this.cache, reporter);
     this.apart = queueRedis !== undefined || redis.cluster !== undefined;
-    if (redis.options.sentinels) void this.cacheWrites.watchReplicas();
-    if (queueRedis?.options.sentinels) void this.queueWrites.watchReplicas();
+    if (user === 'reader') return;
+    this.cache.connect();
+    this.queue.connect();
   }
 
   open(address: Address): Connection {
+    const connection = this.create(address);
+    connection.connect();
+    return connection;
+  }
+
+  private create(address: Address): Connection {
     if (this.closed) throw closedError();
     const connection = new Connection(address, this.settings.redisTimeout, this.reporter);
     this.opened.push(connection);
@@ -48,7 +64,7 @@ export class Connections {
   /** Rejects unless both roles would take a write. */
   probe(): Promise<unknown> {
     return Promise.all(
-      [this.cache, this.queue].map((connection) =>
+      Array.from(new Set([this.cache, this.queue]), (connection) =>
         runScript(connection, 'probe', { keys: [this.names.workers], args: [] }),
       ),
     );
@@ -57,5 +73,13 @@ export class Connections {
   close(): void {
     this.closed = true;
     for (const connection of this.opened) connection.close();
+  }
+
+  private replicated(address: Address): Replicated {
+    const writes = new Replicated(() => this.create(address), this.reporter);
+    if (address.options.sentinels) {
+      this.cache.client.once('connecting', () => this.closed || void writes.watchReplicas());
+    }
+    return writes;
   }
 }

@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
+import type { Reporter } from '../observability/reporter.js';
+import { Batcher } from './batcher.js';
 import { type Client, serverOf, shardOf } from './client.js';
 import { type Connection, type Runner, unavailable } from './connection.js';
+import { isMissingCommand } from './failures.js';
 import { standsAlone } from './sentinels.js';
 
 const RECHECK_MS = 1000;
@@ -15,6 +18,8 @@ interface Replicas {
   /** On Sentinel, a new connection may have just missed a replica. It waits for one unless told otherwise. */
   presumedUntil: number;
   asking?: Promise<boolean> | undefined;
+  /** Some managed services have replicas and no WAIT. */
+  lacksWait?: boolean;
 }
 
 /**
@@ -25,9 +30,12 @@ export class Replicated implements Runner {
   private connection: Connection | undefined;
   private readonly open: () => Connection;
   private readonly replicas = new WeakMap<object, Replicas>();
+  private readonly confirmations = new WeakMap<Redis, Batcher<null, undefined>>();
+  private readonly reporter: Reporter;
 
-  constructor(open: () => Connection) {
+  constructor(open: () => Connection, reporter: Reporter) {
     this.open = open;
+    this.reporter = reporter;
   }
 
   /** For commands on the same connection that need no replica. */
@@ -63,20 +71,44 @@ export class Replicated implements Runner {
     }
   }
 
-  private async confirm(server: Redis | undefined): Promise<void> {
-    if (server && !(await this.hasReplica(server))) return;
-    if (!(await server?.wait(1, Math.ceil(this.plain.timeout * 0.8)))) {
-      throw unavailable('no replica confirmed the write, so a failover could undo it');
+  /** One WAIT covers every write before it, so those that are ready together share it. */
+  private confirm(server: Redis | undefined): Promise<void> {
+    if (server === undefined) return Promise.reject(unconfirmed());
+    let batcher = this.confirmations.get(server);
+    if (batcher === undefined) {
+      batcher = new Batcher(() => this.waitForReplica(server).then(() => []), {
+        weight: Infinity,
+        inFlight: 1,
+      });
+      this.confirmations.set(server, batcher);
+    }
+    return batcher.add(null);
+  }
+
+  private async waitForReplica(server: Redis): Promise<void> {
+    const known = this.replicasOf(server);
+    if (known.lacksWait || !(await this.hasReplica(server))) return;
+    try {
+      if ((await server.wait(1, Math.ceil(this.plain.timeout * 0.8))) === 0) throw unconfirmed();
+    } catch (error) {
+      if (!isMissingCommand(error)) throw error;
+      known.lacksWait = true;
+      this.reporter.log.warn('This Redis has no WAIT, so a failover can undo a set or an invalidation');
     }
   }
 
-  private async hasReplica(server: Redis): Promise<boolean> {
+  private replicasOf(server: Redis): Replicas {
     // By socket, because the next connection may lead to another server.
     const socket: object = server.stream ?? server;
-    const now = performance.now();
-    const presumedUntil = server.options.sentinels ? now + MISS_A_REPLICA_FOR_MS : -Infinity;
+    const presumedUntil = server.options.sentinels ? performance.now() + MISS_A_REPLICA_FOR_MS : -Infinity;
     const known = this.replicas.get(socket) ?? { checkedAt: -Infinity, seenAt: -Infinity, presumedUntil };
     this.replicas.set(socket, known);
+    return known;
+  }
+
+  private async hasReplica(server: Redis): Promise<boolean> {
+    const known = this.replicasOf(server);
+    const now = performance.now();
     if (now - known.checkedAt > RECHECK_MS) {
       if (/^slave\d+:.*state=online/m.test(await server.info('replication'))) known.seenAt = now;
       else if (now < known.presumedUntil && known.seenAt < 0) {
@@ -88,4 +120,8 @@ export class Replicated implements Runner {
     }
     return now < known.presumedUntil || now - known.seenAt < MISS_A_REPLICA_FOR_MS;
   }
+}
+
+function unconfirmed(): Error {
+  return unavailable('no replica confirmed the write, so a failover could undo it');
 }

@@ -7,7 +7,6 @@ export interface ServerInfo {
   /** `redis` or `valkey`. */
   readonly name: string;
   readonly version: string;
-  readonly role: string;
   readonly clustered: boolean;
   readonly replicas: number;
   readonly evictionPolicy: string;
@@ -30,7 +29,6 @@ async function infoOf(server: Redis): Promise<ServerInfo> {
     address: server.options.path ?? `${remoteAddress}:${remotePort}`,
     name: field('server_name') ?? 'redis',
     version: field('valkey_version') ?? field('redis_version') ?? 'unknown',
-    role: field('role') ?? 'unknown',
     clustered: field('cluster_enabled') === '1',
     replicas: Number(field('connected_slaves') ?? 0),
     evictionPolicy: field('maxmemory_policy') ?? 'unknown',

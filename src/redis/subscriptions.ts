@@ -1,7 +1,10 @@
 import type { Reporter } from '../observability/reporter.js';
 import type { Connection } from './connection.js';
+import { clearInterval, setInterval, setTimeout } from './timers.js';
 
 const HEARTBEAT_MS = 5000;
+/** ioredis picks a Cluster's next node at once, however often that fails. */
+const NEXT_NODE_AFTER_MS = 50;
 
 export interface ChannelListener {
   onMessage(message: Buffer): void;
@@ -20,11 +23,17 @@ export class Subscriptions {
   private connection: Connection | undefined;
   private readonly channels = new Map<string, Subscription>();
   private readonly open: () => Connection;
+  private readonly sibling: Connection;
   private readonly reporter: Reporter;
+  private siblingCallsAtBeat = 0;
 
-  constructor(open: () => Connection, reporter: Reporter) {
+  /** `sibling` is a busier connection to the same Redis. */
+  constructor(open: () => Connection, sibling: Connection, reporter: Reporter) {
     this.open = open;
+    this.sibling = sibling;
     this.reporter = reporter;
+    // Whatever made the sibling reconnect, such as a demotion or a forgetful proxy, may have left this one deaf.
+    sibling.client.once('ready', () => sibling.client.on('ready', () => this.connection?.reconnect()));
   }
 
   /**
@@ -68,11 +77,17 @@ export class Subscriptions {
     client.on('messageBuffer', (channel: Buffer, message: Buffer) =>
       this.channels.get(channel.toString())?.listener.onMessage(message),
     );
-    client.on('close', () => {
+    const forget = (): void => {
       for (const subscription of this.channels.values()) subscription.made = undefined;
-    });
-    client.on('ready', () => {
+    };
+    const renew = (): void => {
       for (const [channel, { listener }] of this.channels) void this.listen(channel, listener);
+    };
+    client.on('close', forget).on('ready', renew);
+    client.on('subscriber', () => {
+      if (!connection.ready) return;
+      forget();
+      setTimeout(renew, NEXT_NODE_AFTER_MS).unref();
     });
     // A connection that only listens would never notice that its packets are being dropped.
     const heartbeat = setInterval(() => {
@@ -83,6 +98,9 @@ export class Subscriptions {
   }
 
   private beat(): void {
+    // An idle process sends nothing. If it is dropped meanwhile, so is the sibling, which notices at its next call.
+    if (this.siblingCallsAtBeat === this.sibling.callsMade) return;
+    this.siblingCallsAtBeat = this.sibling.callsMade;
     for (const [channel, subscription] of this.channels) {
       if (subscription.made === undefined) void this.subscribe(channel, subscription);
       else this.confirm(channel).catch(() => {});

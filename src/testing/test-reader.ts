@@ -55,6 +55,7 @@ const failureOptions = z.strictObject({
     REDIS_UNAVAILABLE: 'REDIS_UNAVAILABLE',
     OVERLOADED: 'OVERLOADED',
     CLOSED: 'CLOSED',
+    INTERNAL: 'INTERNAL',
   } satisfies { [Code in ErrorCode]: Code }),
   params: z.unknown().optional(),
 });

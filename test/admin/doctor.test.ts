@@ -40,7 +40,13 @@ test('an old version', async ({ rig }) => {
 
 test('a replica', async ({ rig, filePort }) => {
   const { url } = await extraRedis(rig, { args: ['--replicaof', '127.0.0.1', `${filePort}`] });
-  await finds(rig, [/^problem role .*Connect to the primary/, NO_WORKER], { redis: url });
+  await finds(rig, [/^problem role .*Connect to the primary/], { redis: url });
+});
+
+test('a user without channels, and a server without WAIT', async ({ rig }) => {
+  const { url, client } = await extraRedis(rig, { args: ['--rename-command', 'WAIT', ''] });
+  await client.acl('SETUSER', 'default', 'resetchannels');
+  await finds(rig, [/^problem channels redis:/, /^advice wait redis:.*failover/, NO_WORKER], { redis: url });
 });
 
 test("an evicting policy is a problem only for the queues' Redis", async ({ rig }) => {

@@ -5,6 +5,7 @@ import { RedisClock } from '../../redis/clock.js';
 import type { Connection } from '../../redis/connection.js';
 import { mget } from '../../redis/get-commands.js';
 import { monotonicNow } from '../../redis/monotonic.js';
+import { nextTick, setImmediate } from '../../redis/timers.js';
 import { ClusterReads, type Fetched } from './cluster-reads.js';
 
 /** When a batch of reads happened. */
@@ -88,7 +89,7 @@ export class EntryReads {
       // Reads that come one after another have no company to wait for.
       if (this.inFlight > 0) this.crowdedFor = CROWDED_FOR_BATCHES;
       if (this.crowdedFor > 0) setImmediate(this.flush);
-      else process.nextTick(this.flush);
+      else nextTick(this.flush);
     }
     const batch = new Batch();
     this.open.set(shard, batch);
