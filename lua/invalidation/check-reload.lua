@@ -1,18 +1,21 @@
 #!lua flags=allow-oom
 -- How the reload of an entry from mark-outdated.lua stands. It is removed if its load has failed.
 -- Per item:
---   KEYS  entry, state
+--   KEYS  entry, state, write fence
 --   args  when it was written; whether to remove it in any case
 --   Returns 'reloaded' or 'removed' once it is gone, and until then 'loading' or 'idle'
 --@include each
 --@include entry
 --@include state
 
-return each(2, function(k, a)
+return each(3, function(k, a)
   local flags, writtenAt = readHeader(KEYS[k + 1])
-  if not flags then return 'removed' end
   -- A newer entry that is marked is another call's to see to.
-  if bit.band(flags, OUTDATED) == 0 or writtenAt ~= args[a + 1] then return 'reloaded' end
+  if not flags or bit.band(flags, OUTDATED) == 0 or writtenAt ~= args[a + 1] then
+    -- A write that changes nothing, so that the caller's wait for a replica covers whatever ended the entry.
+    redis.call('SET', KEYS[k + 3], redis.call('MGET', KEYS[k + 3])[1] or '', 'XX', 'KEEPTTL')
+    return flags and 'reloaded' or 'removed'
+  end
   local token, retryAt = unpack(readState(KEYS[k + 2], 'token', 'retryAt'), 1, 2)
   if args[a + 2] or (not token and (tonumber(retryAt) or 0) > 0) then
     redis.call('UNLINK', KEYS[k + 1])

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Definition } from '../keys/key.js';
 import { Fleet } from '../observability/fleet.js';
 import { Reporter } from '../observability/reporter.js';
+import { StandIns } from '../observability/stand-ins.js';
 import { Statistics } from '../observability/statistics.js';
 import { TopKeys } from '../observability/top-keys.js';
 import { parseOptions } from '../options.js';
@@ -11,7 +12,6 @@ import { createReader } from '../reader/reader.js';
 import { Connections } from '../redis/connections.js';
 import { type ConnectionOptions, connectionOptions } from '../settings.js';
 import { Inspection } from './inspection.js';
-import { StandIns } from './stand-ins.js';
 
 /** What the CLI and the HTTP server look at a fleet through. The questions are functions of it, beside this file. */
 export class Operator {

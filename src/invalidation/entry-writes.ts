@@ -13,6 +13,9 @@ const SPARE_NOTHING = [0];
 /** What `invalidate` gives for an entry that it was told to spare. */
 export const SPARED = -1;
 
+/** The old entry is gone after the first two. */
+export type ReloadState = 'reloaded' | 'removed' | 'loading' | 'idle';
+
 /** Changes to entries from outside a load. */
 export class Entries {
   private readonly connections: Connections;
@@ -22,12 +25,17 @@ export class Entries {
     BatchedScript<number>
   >;
   private readonly aheadMarks: BatchedScript<[number, Buffer | null]>;
+  private readonly outdatedMarks: BatchedScript<[number, number]>;
+  private readonly reloadChecks: BatchedScript<ReloadState>;
   private settledEpoch: { readonly epoch: number; readonly done: Promise<void> } | undefined;
 
   constructor(connections: Connections) {
     const { cache, cacheWrites } = connections;
     this.connections = connections;
     this.aheadMarks = new BatchedScript(cache, 'markRefreshAhead', true);
+    this.outdatedMarks = new BatchedScript(cacheWrites, 'markOutdated');
+    // A failover must not bring the old entry back, whether it was removed or replaced.
+    this.reloadChecks = new BatchedScript(cacheWrites, 'checkReload');
     this.scripts = {
       invalidate: new BatchedScript(cacheWrites, 'invalidate'),
       beginSet: new BatchedScript(cache, 'beginSet'),
@@ -48,6 +56,18 @@ export class Entries {
     return this.scripts.invalidate.addAll(
       entryKeys.map((entryKey) => ({ keys: versionKeys(entryKey), args: SPARE_NOTHING })),
     );
+  }
+
+  /** As `invalidate`, but this version's entry stays until `checkReload` ends it. `writtenAt` is 0 without one. */
+  markOutdated(entryKey: string): Promise<[removed: number, writtenAt: number]> {
+    return this.outdatedMarks.add({ keys: versionKeys(entryKey), args: NO_ARGS });
+  }
+
+  checkReload(entryKey: string, writtenAt: number, giveUp: boolean): Promise<ReloadState> {
+    return this.reloadChecks.add({
+      keys: [entryKey, stateKey(entryKey), writeFenceKey(entryKey)],
+      args: [writtenAt, giveUp],
+    });
   }
 
   /** For each key, whether it has no entry and nothing is about to store one. */

@@ -10,6 +10,8 @@ import { ANY_TAG, tagsOf } from '../keys/tags.js';
 export interface KeyTarget {
   readonly definition: Definition;
   readonly name: string;
+  /** Known where the caller named the key, which can then be reloaded. */
+  readonly params?: Params;
 }
 
 /** What a write changes: one key, a whole pattern, or whatever has a tag. */

@@ -41,17 +41,21 @@ export class Invalidator {
     return Promise.all(steps);
   }
 
-  /**
-   * The second step: the values that were made from those, at any depth. It must follow the first, or a load
-   * could begin after it and still read an old input.
-   */
-  async removeDependants(targets: readonly Target[], remover: Remover): Promise<void> {
+  /** The tags that other values may have inherited from the targets. To be asked after the first step. */
+  async inheritedTagsOf(targets: readonly Target[]): Promise<string[]> {
     const inputs = await this.registry.inputs();
-    if (inputs.size === 0) return;
+    if (inputs.size === 0) return [];
     const used = targets.filter(
       (target) => 'tag' in target || inputs.has(target.definition.syntax.fingerprint),
     );
-    const tags = new Set(used.flatMap(tagsReachedBy));
-    await Promise.all(Array.from(tags, (tag) => this.sweeps.sweep(inheritedTag(tag), remover)));
+    return [...new Set(used.flatMap(tagsReachedBy))];
+  }
+
+  /**
+   * The second step: the values that were made from those entries, at any depth. It must follow the first, or a
+   * load could begin after it and still read an old input.
+   */
+  removeDependants(inherited: readonly string[], remover: Remover): Promise<unknown> {
+    return Promise.all(inherited.map((tag) => this.sweeps.sweep(inheritedTag(tag), remover)));
   }
 }

@@ -3,8 +3,9 @@ import type { Remover } from './tag-sweeps.js';
 
 /** Removes the entries that one invalidation finds, and counts them. */
 export class Removal implements Remover {
-  readonly reloads = false;
+  readonly reloads: boolean = false;
   removed = 0;
+  reloaded = 0;
   private readonly entries: Entries;
 
   constructor(entries: Entries) {
@@ -15,6 +16,9 @@ export class Removal implements Remover {
     for (const count of await this.entries.invalidateEach(entryKeys)) this.removed += count;
     return entryKeys.map(() => true);
   }
+
+  /** Follows the last `remove`. */
+  async finish(): Promise<void> {}
 
   /** Leaves the entry if it is still the one that was written at `writtenAt`. Tells whether it is gone. */
   async removeUnless(entryKey: string, writtenAt: number): Promise<boolean> {

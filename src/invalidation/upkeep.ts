@@ -3,6 +3,7 @@ import type { Definition } from '../keys/key.js';
 import type { Reporter } from '../observability/reporter.js';
 import type { Connections } from '../redis/connections.js';
 import type { Invalidator } from './invalidator.js';
+import { CopyInvalidator } from './local-copies/copy-invalidator.js';
 import { type Snapshot, WORKER_LEASE_MS, WRITER_LEASE_MS } from './pattern-registry.js';
 import { Removal } from './removal.js';
 import { TagsAudit } from './tags-audit.js';
@@ -17,6 +18,7 @@ const REAUDIT_AFTER_MS = [4000, 15_000, 60_000, 240_000, 900_000];
 export class Upkeep {
   private readonly connections: Connections;
   private readonly invalidator: Invalidator;
+  private readonly copies: CopyInvalidator;
   private readonly definitions: readonly Definition[];
   private readonly reporter: Reporter;
   /** When each key's coming audits are due. */
@@ -34,6 +36,7 @@ export class Upkeep {
   ) {
     this.connections = connections;
     this.invalidator = invalidator;
+    this.copies = new CopyInvalidator(connections);
     this.definitions = definitions;
     this.reporter = reporter;
   }
@@ -95,7 +98,12 @@ export class Upkeep {
     const dropped = await new TagsAudit(connections, invalidator, definition, trustsUnknown).run();
     if (dropped === 0 && !changed) return;
     this.reporter.log.info({ pattern: definition.pattern, dropped }, 'the tags function has changed');
-    // They inherited the old function's tags, perhaps from an entry that has expired since.
-    await invalidator.removeDependants([{ definition }], new Removal(invalidator.entries));
+    // Its dependants inherited the old function's tags, perhaps from an entry that has expired since.
+    const targets = [{ definition }];
+    const inherited = await invalidator.inheritedTagsOf(targets);
+    await this.copies.after(
+      targets,
+      invalidator.removeDependants(inherited, new Removal(invalidator.entries)),
+    );
   }
 }

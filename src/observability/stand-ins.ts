@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Definition, defineKey, definitionId, definitionOf } from '../keys/key.js';
 import { parsePattern } from '../keys/pattern.js';
-import type { KnownKey, Statistics } from '../observability/statistics.js';
+import type { KnownKey, Statistics } from './statistics.js';
 
 /**
  * Definitions for the keys that other processes have announced. A stand-in names the same entries as the real
