@@ -1,9 +1,7 @@
 import { type Header, readHeader } from '../entries/header.js';
-import { ANY_TAG } from '../keys/tags.js';
 import { BatchedScript } from '../redis/batched-script.js';
 import { primaries } from '../redis/client.js';
 import type { Connection } from '../redis/connection.js';
-import type { Connections } from '../redis/connections.js';
 import { type Names, stateKey } from '../redis/names.js';
 
 /** A key's entry and the state of its loads. Times are Redis's. */
@@ -29,20 +27,17 @@ export interface EntrySample {
 type Text = Buffer | null;
 
 const MOST_KEYS_SCANNED = 10_000;
-const MOST_TAG_MEMBERS_SCANNED = 200_000;
 
 /** Looks at entries without causing a load, or leaving a trace. */
 export class Inspection {
   private readonly connection: Connection;
-  private readonly queueConnection: Connection;
   private readonly names: Names;
   private readonly script: BatchedScript<[number, Buffer, number, Text | number, Text, Text, Text, Text]>;
 
-  constructor({ cache, queue, names }: Connections) {
-    this.connection = cache;
-    this.queueConnection = queue;
+  constructor(connection: Connection, names: Names) {
+    this.connection = connection;
     this.names = names;
-    this.script = new BatchedScript(cache, 'inspect', true);
+    this.script = new BatchedScript(connection, 'inspect', true);
   }
 
   async inspect(entryKey: string): Promise<Inspected> {
@@ -65,28 +60,6 @@ export class Inspection {
   /** The whole entry, which may be large. */
   read(entryKey: string): Promise<Buffer | null> {
     return this.connection.run((client) => client.getBuffer(entryKey));
-  }
-
-  /** The tags of its own under which the index lists an entry. It is ordered by tag, so this scans: undefined if it is too large. */
-  async indexedTags(entryKey: string): Promise<string[] | undefined> {
-    const { queueConnection } = this;
-    const [, members = ''] = this.names.tags;
-    if ((await queueConnection.run((client) => client.zcard(members))) > MOST_TAG_MEMBERS_SCANNED)
-      return undefined;
-    const glob = `*${entryKey.replace(/[\\*?[\]]/g, '\\$&')}`;
-    const tags = new Set<string>();
-    let cursor = '0';
-    do {
-      const [next, found] = await queueConnection.run((client) =>
-        client.zscan(members, cursor, 'MATCH', glob, 'COUNT', 2000),
-      );
-      cursor = next;
-      // Members alternate with their scores. lua/lib/tags.lua has their spelling; a ~ marks an inherited tag.
-      for (const member of found.filter((text, index) => index % 2 === 0 && !text.startsWith('~'))) {
-        tags.add(member.slice(member.indexOf(':') + 1, -entryKey.length));
-      }
-    } while (cursor !== '0');
-    return [...tags].filter((tag) => tag !== ANY_TAG);
   }
 
   /** SCAN goes in the order of the keys' hashes, so its first part is a fair sample of any keyspace. */

@@ -13,7 +13,7 @@ import { Connections } from '../redis/connections.js';
 import { type ConnectionOptions, connectionOptions } from '../settings.js';
 import { Inspection } from './inspection.js';
 
-/** What the CLI and the HTTP server look at a fleet through. The questions are functions of it, beside this file. */
+/** What the CLI and the HTTP server look at a fleet through. The questions are functions of it, in the folders beside this file. */
 export class Operator {
   /** The keys whose code this process has. Only these can be read. */
   readonly definitions: readonly Definition[];
@@ -32,12 +32,12 @@ export class Operator {
     this.options = options;
     this.definitions = definitions;
     this.connections = new Connections(settings, new Reporter(settings));
-    const { names, queue } = this.connections;
+    const { names, cache, queue } = this.connections;
     this.queues = new Queues(queue, names);
     this.fleet = new Fleet(queue, names);
     this.topKeys = new TopKeys(queue, names);
     this.statistics = new Statistics(queue, names);
-    this.inspection = new Inspection(this.connections);
+    this.inspection = new Inspection(cache, names);
     this.standIns = new StandIns(this.statistics);
   }
 

@@ -1,6 +1,6 @@
 import { pino } from 'pino';
-import { findKey } from '../admin/find-key.js';
-import { paramsFromJson } from '../admin/json-form.js';
+import { findKey } from '../admin/keys/find-key.js';
+import { paramsFromJson } from '../admin/keys/json-form.js';
 import { Operator } from '../admin/operator.js';
 import { definitionOf } from '../keys/key.js';
 import type { KeyMatch } from '../keys/key-text.js';

@@ -2,7 +2,7 @@ import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { z } from 'zod';
-import { fromJsonForm } from '../../src/admin/json-form.js';
+import { fromJsonForm } from '../../src/admin/keys/json-form.js';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
 import { item, type Sent, send, serve, startShop } from './shop.js';

@@ -1,8 +1,8 @@
 import { hostname } from 'node:os';
 import { defineKey } from 'forewarm';
 import { expect } from 'vitest';
-import { holderReports, judgeHolder, judgeLocalUse } from '../../src/admin/local-copies.js';
-import { patternReports } from '../../src/admin/patterns.js';
+import { holderReports, judgeHolder, judgeLocalUse } from '../../src/admin/fleet/local-copies.js';
+import { patternReports } from '../../src/admin/fleet/patterns.js';
 import { definitionOf } from '../../src/keys/key.js';
 import { Counters } from '../../src/observability/counters.js';
 import { test } from '../support/fixture.js';

@@ -1,8 +1,8 @@
 import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
-import { patternReports } from '../../src/admin/patterns.js';
-import { topKeys } from '../../src/admin/top.js';
+import { patternReports } from '../../src/admin/fleet/patterns.js';
+import { topKeys } from '../../src/admin/fleet/top.js';
 import { stateKey } from '../../src/redis/names.js';
 import { openOperator } from '../admin/shop.js';
 import { eventually } from '../support/eventually.js';

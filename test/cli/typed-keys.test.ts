@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { defineKey, type Key } from 'forewarm';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { parseKey } from '../../src/admin/find-key.js';
+import { parseKey } from '../../src/admin/keys/find-key.js';
 import { definitionOf } from '../../src/keys/key.js';
 
 const ttl = '1m';

@@ -1,6 +1,6 @@
 import { defineKey, type Reader } from 'forewarm';
 import { expect } from 'vitest';
-import { holderReports } from '../../src/admin/local-copies.js';
+import { holderReports } from '../../src/admin/fleet/local-copies.js';
 import { openOperator } from '../admin/shop.js';
 import { entryNames } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';

@@ -2,14 +2,14 @@ import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
 import { ForewarmError } from '../../errors.js';
 import { describeIssues } from '../../options.js';
-import { findKey } from '../find-key.js';
-import { findFleetKey, fleetDefinitions, refreshFleetKey } from '../fleet-keys.js';
-import { invalidateKeys, invalidatePattern } from '../invalidate.js';
-import { paramsFromJson } from '../json-form.js';
-import { keyContents, keyReport } from '../key-report.js';
+import { fleetStatus } from '../fleet/status.js';
+import { findKey } from '../keys/find-key.js';
+import { findFleetKey, fleetDefinitions, refreshFleetKey } from '../keys/fleet-keys.js';
+import { invalidateKeys, invalidatePattern } from '../keys/invalidate.js';
+import { paramsFromJson } from '../keys/json-form.js';
+import { keyContents, keyReport } from '../keys/key-report.js';
+import { readKey } from '../keys/read-key.js';
 import type { Operator } from '../operator.js';
-import { readKey } from '../read-key.js';
-import { fleetStatus } from '../status.js';
 
 const keyBody = z.strictObject({
   key: z.string(),

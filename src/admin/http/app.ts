@@ -4,7 +4,7 @@ import { Reporter } from '../../observability/reporter.js';
 import { surroundingsOf, type Worker } from '../../worker/worker.js';
 import { Operator } from '../operator.js';
 import { addApi } from './api.js';
-import { addBoard } from './board.js';
+import { addBullBoard } from './bull-board.js';
 import { BODY_LIMIT, type Failure, failureOf, failurePage, TOO_LARGE } from './failures.js';
 import { refusalOf } from './guard.js';
 import type { AdminSettings } from './options.js';
@@ -74,7 +74,7 @@ export function buildApp(
       addProbes(scope, worker, operator, place === 'mounted');
       addPage(scope, operator, settings);
       addApi(scope, operator);
-      addBoard(scope, operator, settings);
+      addBullBoard(scope, operator, settings);
     },
     { prefix: settings.basePath },
   );

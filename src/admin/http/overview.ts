@@ -1,10 +1,10 @@
 import { RANKINGS, type Ranking } from '../../observability/top-keys.js';
-import { examineServers, judgeFleet, suspectKeys } from '../doctor.js';
-import type { Finding } from '../doctor-finding.js';
-import { type Expiries, upcomingExpiries } from '../expiries.js';
+import { examineServers, judgeFleet, suspectKeys } from '../doctor/doctor.js';
+import type { Finding } from '../doctor/finding.js';
+import { type Expiries, upcomingExpiries } from '../fleet/expiries.js';
+import { fleetStatus, recentSeconds, type Second, type Status } from '../fleet/status.js';
+import { type TopKey, topKeys } from '../fleet/top.js';
 import type { Operator } from '../operator.js';
-import { fleetStatus, recentSeconds, type Second, type Status } from '../status.js';
-import { type TopKey, topKeys } from '../top.js';
 import { shared } from './shared.js';
 
 /** All that the live page shows. */

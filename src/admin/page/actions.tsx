@@ -1,6 +1,6 @@
 import { createContext, type VNode } from 'preact';
 import { useContext, useState } from 'preact/hooks';
-import type { KeyQuery } from '../find-key.js';
+import type { KeyQuery } from '../keys/find-key.js';
 import { request } from './api.js';
 import { counted, figure } from './format.js';
 import type { Tone } from './parts.js';

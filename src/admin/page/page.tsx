@@ -1,7 +1,7 @@
 import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { KeyQuery } from '../find-key.js';
 import type { Overview } from '../http/overview.js';
+import type { KeyQuery } from '../keys/find-key.js';
 import { Actions, type Notice } from './actions.js';
 import { type Polled, usePoll } from './api.js';
 import { Alarms } from './fleet/alarms.js';

@@ -1,7 +1,7 @@
-import { examine } from '../../admin/doctor.js';
-import { upcomingExpiries } from '../../admin/expiries.js';
-import { fleetStatus } from '../../admin/status.js';
-import { topKeys } from '../../admin/top.js';
+import { examine } from '../../admin/doctor/doctor.js';
+import { upcomingExpiries } from '../../admin/fleet/expiries.js';
+import { fleetStatus } from '../../admin/fleet/status.js';
+import { topKeys } from '../../admin/fleet/top.js';
 import type { Ranking } from '../../observability/top-keys.js';
 import { withFleet } from '../operate.js';
 import type { OperatorFlags } from '../options.js';

@@ -1,6 +1,6 @@
-import { invalidateKeys, invalidatePattern } from '../../admin/invalidate.js';
+import { knownKeys } from '../../admin/fleet/patterns.js';
+import { invalidateKeys, invalidatePattern } from '../../admin/keys/invalidate.js';
 import type { Operator } from '../../admin/operator.js';
-import { knownKeys } from '../../admin/patterns.js';
 import type { InvalidationCounts } from '../../index.js';
 import { runKeyList } from '../key-list/run.js';
 import { keyFinder, withFleet, withKeys } from '../operate.js';

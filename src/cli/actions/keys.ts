@@ -1,6 +1,6 @@
 import { inspect as show } from 'node:util';
-import { keyContents, keyReport } from '../../admin/key-report.js';
-import { readKey } from '../../admin/read-key.js';
+import { keyContents, keyReport } from '../../admin/keys/key-report.js';
+import { readKey } from '../../admin/keys/read-key.js';
 import { keyFinder, withKeys } from '../operate.js';
 import type { KeyFlags } from '../options.js';
 import { warn } from '../output.js';

@@ -1,7 +1,7 @@
 import { clearLine, cursorTo } from 'node:readline';
 import { Presets, SingleBar } from 'cli-progress';
-import { definitionsOfPattern } from '../../admin/fleet-keys.js';
-import { paramsFromJson } from '../../admin/json-form.js';
+import { definitionsOfPattern } from '../../admin/keys/fleet-keys.js';
+import { paramsFromJson } from '../../admin/keys/json-form.js';
 import type { Operator } from '../../admin/operator.js';
 import { ForewarmError, messageOf } from '../../errors.js';
 import type { KeyMatch } from '../../keys/key-text.js';

@@ -1,4 +1,4 @@
-import type { Finding } from '../../admin/doctor-finding.js';
+import type { Finding } from '../../admin/doctor/finding.js';
 import { aligned } from './format.js';
 
 export function findingLines(findings: readonly Finding[]): string[] {

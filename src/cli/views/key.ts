@@ -1,6 +1,6 @@
 import prettyBytes from 'pretty-bytes';
-import type { KeyContents } from '../../admin/key-report.js';
-import type { EntryFacts, KeyState } from '../../admin/key-state.js';
+import type { KeyContents } from '../../admin/keys/key-report.js';
+import type { EntryFacts, KeyState } from '../../admin/keys/key-state.js';
 import { aligned, duration, relative, versioned } from './format.js';
 
 export function keyLines(state: KeyState & Partial<KeyContents>): string[] {

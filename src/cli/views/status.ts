@@ -1,5 +1,5 @@
-import type { Expiries } from '../../admin/expiries.js';
-import type { Status } from '../../admin/status.js';
+import type { Expiries } from '../../admin/fleet/expiries.js';
+import type { Status } from '../../admin/fleet/status.js';
 import { count, duration, NONE, percent, relative, table, versioned } from './format.js';
 
 const BARS = '▁▂▃▄▅▆▇█';

@@ -1,4 +1,4 @@
-import type { TopKey } from '../../admin/top.js';
+import type { TopKey } from '../../admin/fleet/top.js';
 import type { Ranking } from '../../observability/top-keys.js';
 import { type Column, count, duration, NONE, relative, table, versioned } from './format.js';
 

@@ -2,10 +2,10 @@ import { defineKey, defineOrigin, type ReaderOptions } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { pino } from 'pino';
 import { expect, vi } from 'vitest';
-import { examine } from '../../../src/admin/doctor.js';
+import { examine } from '../../../src/admin/doctor/doctor.js';
+import { fleetStatus, recentSeconds } from '../../../src/admin/fleet/status.js';
+import { topKeys } from '../../../src/admin/fleet/top.js';
 import { Operator } from '../../../src/admin/operator.js';
-import { fleetStatus, recentSeconds } from '../../../src/admin/status.js';
-import { topKeys } from '../../../src/admin/top.js';
 import { eventually } from '../../support/eventually.js';
 import { coded, failureOf } from '../../support/failure.js';
 import { ids } from '../../support/ids.js';
@@ -88,12 +88,15 @@ async function askAsOperator(rig: Rig, target: Target): Promise<void> {
   const logger = pino({ level: 'silent' });
   const operator = new Operator({ ...target, prefix: rig.prefix, redisTimeout: '5s', logger });
   rig.onClose(() => operator.close());
-  const { workers, schedules, queues } = await fleetStatus(operator);
+  const status = await fleetStatus(operator);
+  const { workers, schedules, queues } = status;
   expect(workers).toHaveLength(1);
   expect(schedules).toMatchObject([{ pattern: 'chart' }]);
   expect(queues).toHaveLength(5);
   expect(await examine(operator)).toContainEqual(expect.objectContaining({ check: 'eviction', level: 'ok' }));
   await eventually(async () => expect(await topKeys(operator, 'reads', 5)).not.toEqual([]));
-  await eventually(async () => expect((await recentSeconds(operator)).some(({ loads }) => loads)).toBe(true));
+  await eventually(async () =>
+    expect((await recentSeconds(operator, status)).some(({ loads }) => loads)).toBe(true),
+  );
   await operator.close();
 }

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Finding } from '../../doctor-finding.js';
+import type { Finding } from '../../doctor/finding.js';
 import { PauseButton } from '../actions.js';
 import { OpenButton } from '../keys/key-parts.js';
 

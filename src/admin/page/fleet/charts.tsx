@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
+import type { Second } from '../../fleet/status.js';
 import type { Overview } from '../../http/overview.js';
-import type { Second } from '../../status.js';
 import { counted, figure, hitRatio, percent, span, sum } from '../format.js';
 import { Chart, type ChartStyle } from './chart.js';
 

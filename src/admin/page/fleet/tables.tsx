@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
-import type { PatternReport } from '../../patterns.js';
-import type { OriginState } from '../../status.js';
+import type { PatternReport } from '../../fleet/patterns.js';
+import type { OriginState } from '../../fleet/status.js';
 import { PauseButton } from '../actions.js';
 import { figure, hitRatio, NONE, percent, span, versioned } from '../format.js';
 import { Panel, Table } from '../parts.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { PatternReport } from '../../patterns.js';
+import type { PatternReport } from '../../fleet/patterns.js';
 import { type Removal, removalText } from '../actions.js';
 import { request } from '../api.js';
 import { Dialog, Panel } from '../parts.js';

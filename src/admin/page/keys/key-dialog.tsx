@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useContext, useEffect, useState } from 'preact/hooks';
 import prettyBytes from 'pretty-bytes';
-import type { KeyQuery } from '../../find-key.js';
-import type { KeyContents, KeyReport } from '../../key-report.js';
+import type { KeyQuery } from '../../keys/find-key.js';
+import type { KeyContents, KeyReport } from '../../keys/key-report.js';
 import { Actions, ChangeButton, type Notice, type Removal, removalText } from '../actions.js';
 import { request, usePoll } from '../api.js';
 import { span, versioned } from '../format.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { KeyQuery } from '../../find-key.js';
-import type { KeyRef, KeyState } from '../../key-state.js';
+import type { KeyQuery } from '../../keys/find-key.js';
+import type { KeyRef, KeyState } from '../../keys/key-state.js';
 import { Actions, ChangeButton, type Removal, removalText } from '../actions.js';
 import { span } from '../format.js';
 import type { Tone } from '../parts.js';

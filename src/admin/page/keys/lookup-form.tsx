@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { PatternReport } from '../../patterns.js';
+import type { PatternReport } from '../../fleet/patterns.js';
 import { Actions } from '../actions.js';
 import { versioned } from '../format.js';
 import { Panel } from '../parts.js';

@@ -1,6 +1,6 @@
 import type { RefObject } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { KeyRef } from '../../key-state.js';
+import type { KeyRef } from '../../keys/key-state.js';
 
 export function idOf({ key, pattern, version }: KeyRef): string {
   return `${version} ${pattern}\n${key}`;

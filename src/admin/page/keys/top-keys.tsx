@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
 import type { Ranking } from '../../../observability/top-keys.js';
+import type { TopKey } from '../../fleet/top.js';
 import type { Overview } from '../../http/overview.js';
-import type { KeyRef, KeyState } from '../../key-state.js';
-import type { TopKey } from '../../top.js';
+import type { KeyRef, KeyState } from '../../keys/key-state.js';
 import { usePoll } from '../api.js';
 import { figure, NONE } from '../format.js';
 import { Panel, Table } from '../parts.js';

@@ -1,14 +1,14 @@
-import { slugOf } from '../keys/key.js';
-import { leadsToReplica } from '../redis/failures.js';
-import { findLimitations } from '../redis/limitations.js';
-import { serverInfo } from '../redis/server-info.js';
-import type { Finding, Verdict } from './doctor-finding.js';
-import { judgeLimitation, judgeServer, ON_A_REPLICA } from './doctor-redis.js';
-import { judgeOrigin, judgePattern, MANY_MISSED_KEYS, type Suspects } from './doctor-traffic.js';
-import { judgeHolder, judgeLocalUse } from './local-copies.js';
-import type { Operator } from './operator.js';
-import { knownKeys } from './patterns.js';
-import { fleetStatus, type Status, servedOrigins } from './status.js';
+import { slugOf } from '../../keys/key.js';
+import { leadsToReplica } from '../../redis/failures.js';
+import { findLimitations } from '../../redis/limitations.js';
+import { serverInfo } from '../../redis/server-info.js';
+import { judgeHolder, judgeLocalUse } from '../fleet/local-copies.js';
+import { knownKeys } from '../fleet/patterns.js';
+import { fleetStatus, type Status, servedOrigins } from '../fleet/status.js';
+import type { Operator } from '../operator.js';
+import type { Finding, Verdict } from './finding.js';
+import { judgeLimitation, judgeServer, ON_A_REPLICA } from './redis.js';
+import { judgeOrigin, judgePattern, MANY_MISSED_KEYS, type Suspects } from './traffic.js';
 
 /** Checks Redis, then the fleet and its last ten minutes of traffic. */
 export async function examine(operator: Operator): Promise<Finding[]> {

@@ -1,7 +1,7 @@
-import type { KeyMatch } from '../keys/key-text.js';
-import type { Duration } from '../options.js';
+import type { KeyMatch } from '../../keys/key-text.js';
+import type { Duration } from '../../options.js';
+import type { Operator } from '../operator.js';
 import { toJsonForm } from './json-form.js';
-import type { Operator } from './operator.js';
 
 /** Reads as the application would. `wait` is as it was typed, and the reader checks it. */
 export async function readKey({ reader }: Operator, match: KeyMatch, wait: string | undefined) {

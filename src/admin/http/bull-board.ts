@@ -12,7 +12,7 @@ const PATH = '/queues';
 const POLICY = "style-src 'self' 'unsafe-inline'; font-src 'self' data:; frame-ancestors 'none'";
 
 /** Bull Board, with the queues of this worker's origins and of every other live worker's. */
-export function addBoard(
+export function addBullBoard(
   app: FastifyInstance,
   operator: Operator,
   { basePath, readOnly }: AdminSettings,

@@ -1,8 +1,8 @@
-import { ForewarmError } from '../errors.js';
-import type { Definition } from '../keys/key.js';
-import { type KeyMatch, matchKey, matchOf } from '../keys/key-text.js';
-import { type Params, unpackParams } from '../keys/params.js';
-import type { Operator } from './operator.js';
+import { ForewarmError } from '../../errors.js';
+import type { Definition } from '../../keys/key.js';
+import { type KeyMatch, matchKey, matchOf } from '../../keys/key-text.js';
+import { type Params, unpackParams } from '../../keys/params.js';
+import type { Operator } from '../operator.js';
 
 export interface KeyQuery {
   /** As people write it, such as `product:42`. */

@@ -1,4 +1,4 @@
-import type { KeyRef } from './key-state.js';
+import type { KeyRef } from '../keys/key-state.js';
 
 export interface Finding {
   /** A `problem` breaks reads or guarantees. `advice` would make things better. */

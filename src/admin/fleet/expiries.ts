@@ -1,6 +1,6 @@
-import { fingerprintOf } from '../keys/pattern.js';
-import type { KnownKey } from '../observability/statistics.js';
-import type { Operator } from './operator.js';
+import { fingerprintOf } from '../../keys/pattern.js';
+import type { KnownKey } from '../../observability/statistics.js';
+import type { Operator } from '../operator.js';
 
 export interface Expiries {
   /** False where the figures are scaled up from a sample of the keyspace. */

@@ -1,9 +1,9 @@
-import { deltaOf, freshUntil, type Policy } from '../entries/freshness.js';
-import type { Header } from '../entries/header.js';
-import { slugOf } from '../keys/key.js';
-import { type Params, unpackParams } from '../keys/params.js';
+import { deltaOf, freshUntil, type Policy } from '../../entries/freshness.js';
+import type { Header } from '../../entries/header.js';
+import { slugOf } from '../../keys/key.js';
+import { type Params, unpackParams } from '../../keys/params.js';
+import type { Operator } from '../operator.js';
 import { toJsonForm } from './json-form.js';
-import type { Operator } from './operator.js';
 
 export interface KeyRef {
   readonly key: string;

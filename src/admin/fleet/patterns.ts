@@ -1,8 +1,8 @@
-import { slugOf } from '../keys/key.js';
-import { Counters, type Totals } from '../observability/counters.js';
-import type { ServedKey, WorkerRecord } from '../observability/fleet.js';
-import type { KnownKey, Slot } from '../observability/statistics.js';
-import type { Operator } from './operator.js';
+import { slugOf } from '../../keys/key.js';
+import { Counters, type Totals } from '../../observability/counters.js';
+import type { ServedKey, WorkerRecord } from '../../observability/fleet.js';
+import type { KnownKey, Slot } from '../../observability/statistics.js';
+import type { Operator } from '../operator.js';
 
 export interface PatternReport extends KnownKey {
   /** How many live workers have a handler for it, on its origin. */

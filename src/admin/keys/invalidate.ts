@@ -1,8 +1,8 @@
-import type { InvalidationCounts } from '../index.js';
-import type { Definition } from '../keys/key.js';
-import type { KeyMatch } from '../keys/key-text.js';
+import type { InvalidationCounts } from '../../index.js';
+import type { Definition } from '../../keys/key.js';
+import type { KeyMatch } from '../../keys/key-text.js';
+import type { Operator } from '../operator.js';
 import { definitionsOfPattern } from './fleet-keys.js';
-import type { Operator } from './operator.js';
 
 interface PatternInvalidation {
   readonly pattern: string;

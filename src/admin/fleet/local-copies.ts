@@ -1,7 +1,7 @@
-import { HolderRegistry } from '../invalidation/local-copies/holder-registry.js';
-import { fingerprintOf } from '../keys/pattern.js';
-import type { Verdict } from './doctor-finding.js';
-import type { Operator } from './operator.js';
+import { HolderRegistry } from '../../invalidation/local-copies/holder-registry.js';
+import { fingerprintOf } from '../../keys/pattern.js';
+import type { Verdict } from '../doctor/finding.js';
+import type { Operator } from '../operator.js';
 import type { PatternReport } from './patterns.js';
 
 /** Over ten minutes: 50 reads a second. */

@@ -1,14 +1,15 @@
-import { inheritedTagsOf, readHeader } from '../entries/header.js';
-import { ForewarmError, messageOf } from '../errors.js';
-import { parseInheritedTag } from '../invalidation/inherited-tags.js';
-import type { KeyMatch } from '../keys/key-text.js';
-import { fingerprintOf } from '../keys/pattern.js';
-import { ANY_TAG, tagsOf } from '../keys/tags.js';
+import { inheritedTagsOf, readHeader } from '../../entries/header.js';
+import { ForewarmError, messageOf } from '../../errors.js';
+import { parseInheritedTag } from '../../invalidation/inherited-tags.js';
+import type { KeyMatch } from '../../keys/key-text.js';
+import { fingerprintOf } from '../../keys/pattern.js';
+import { ANY_TAG, tagsOf } from '../../keys/tags.js';
+import { handlersOf } from '../fleet/patterns.js';
+import type { Operator } from '../operator.js';
 import type { KeyQuery } from './find-key.js';
+import { indexedTags } from './indexed-tags.js';
 import { toJsonForm } from './json-form.js';
 import { type KeyState, keyState } from './key-state.js';
-import type { Operator } from './operator.js';
-import { handlersOf } from './patterns.js';
 
 export interface KeyReport extends KeyState {
   readonly origin: string;
@@ -57,7 +58,7 @@ export async function keyContents(
   }
   const tags = operator.definitions.includes(definition)
     ? tagsOf(definition, definition.naming.parse(input), value).filter((tag) => tag !== ANY_TAG)
-    : await operator.inspection.indexedTags(entryKey);
+    : await indexedTags(operator.connections, entryKey);
   return {
     tags,
     inputs: await inputsOf(operator, raw),

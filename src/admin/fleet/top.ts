@@ -1,6 +1,6 @@
-import type { Ranking } from '../observability/top-keys.js';
-import { type KeyState, keyState } from './key-state.js';
-import type { Operator } from './operator.js';
+import type { Ranking } from '../../observability/top-keys.js';
+import { type KeyState, keyState } from '../keys/key-state.js';
+import type { Operator } from '../operator.js';
 import { knownKeys } from './patterns.js';
 
 export interface TopKey extends KeyState {

@@ -1,8 +1,8 @@
-import { ForewarmError } from '../errors.js';
-import type { Definition } from '../keys/key.js';
-import type { KeyMatch } from '../keys/key-text.js';
+import { ForewarmError } from '../../errors.js';
+import type { Definition } from '../../keys/key.js';
+import type { KeyMatch } from '../../keys/key-text.js';
+import type { Operator } from '../operator.js';
 import { findKey, type KeyQuery } from './find-key.js';
-import type { Operator } from './operator.js';
 
 /** Like `findKey`, for the keys of any worker. Never read through the match: a stand-in cannot check a value. */
 export async function findFleetKey(operator: Operator, query: KeyQuery): Promise<KeyMatch> {

@@ -1,8 +1,8 @@
 import prettyMs from 'pretty-ms';
-import type { Ranked } from '../observability/top-keys.js';
-import type { Verdict } from './doctor-finding.js';
-import type { PatternReport } from './patterns.js';
-import type { OriginState } from './status.js';
+import type { Ranked } from '../../observability/top-keys.js';
+import type { PatternReport } from '../fleet/patterns.js';
+import type { OriginState } from '../fleet/status.js';
+import type { Verdict } from './finding.js';
 
 /** With this many among the most missed, the misses are a long tail and not a few keys' expiries. */
 export const MANY_MISSED_KEYS = 200;

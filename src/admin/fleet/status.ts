@@ -1,9 +1,9 @@
-import type { WorkerRecord } from '../observability/fleet.js';
-import { BACKLOG_LEVEL, type Slot } from '../observability/statistics.js';
-import type { QueueState } from '../queue/queue-state.js';
-import { Schedulers, type StoredSchedule } from '../queue/schedulers.js';
+import type { WorkerRecord } from '../../observability/fleet.js';
+import { BACKLOG_LEVEL, type Slot } from '../../observability/statistics.js';
+import type { QueueState } from '../../queue/queue-state.js';
+import { Schedulers, type StoredSchedule } from '../../queue/schedulers.js';
+import type { Operator } from '../operator.js';
 import { type HolderReport, holderReports } from './local-copies.js';
-import type { Operator } from './operator.js';
 import { type PatternReport, patternReports } from './patterns.js';
 
 export interface OriginState extends QueueState {

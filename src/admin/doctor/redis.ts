@@ -1,7 +1,7 @@
 import prettyBytes from 'pretty-bytes';
-import type { Limitation } from '../redis/limitations.js';
-import type { ServerInfo } from '../redis/server-info.js';
-import type { Finding, Verdict } from './doctor-finding.js';
+import type { Limitation } from '../../redis/limitations.js';
+import type { ServerInfo } from '../../redis/server-info.js';
+import type { Finding, Verdict } from './finding.js';
 
 const OLDEST_MAJOR = 7;
 const NEARLY_FULL = 0.9;

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import { z } from 'zod';
-import { ForewarmError } from '../errors.js';
-import type { Params } from '../keys/params.js';
+import { ForewarmError } from '../../errors.js';
+import type { Params } from '../../keys/params.js';
 
 const TAG = '$type';
 
