@@ -1,3 +1,4 @@
+export { type CustomType, defineType, type TypeOptions } from './entries/codec/custom-types.js';
 export type { Codec } from './entries/values.js';
 export { type ErrorCode, ForewarmError } from './errors.js';
 export {

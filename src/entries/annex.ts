@@ -1,5 +1,5 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import { STRUCTURED_CLONE } from './codec.js';
+import { STRUCTURED_CLONE } from './codec/codec.js';
 
 /*
  * Format 2 is format 1 with an annex, which is read from its end. Flags in the header announce its parts:

@@ -1,34 +1,46 @@
 import { ForewarmError, messageOf } from '../errors.js';
 import type { Schema } from '../keys/schema.js';
 import { annexBytes, annexIsInTable, hasFingerprint, readFingerprint } from './annex.js';
-import { Decoder, encode } from './codec.js';
-import { Unstorable } from './storable.js';
+import { Decoder, encode } from './codec/codec.js';
+import type { CustomType } from './codec/custom-types.js';
+import { type SizeLimit, UnknownClass, Unstorable } from './codec/storable.js';
 import { ValueSchema } from './value-schema.js';
 
-/** Converts a value to and from the types that Forewarm stores, for classes such as Decimal. */
+/** Converts a whole value to and from the types that Forewarm stores. */
 export interface Codec<Value, Stored = unknown> {
   encode(value: Value): Stored;
   decode(stored: Stored): Value;
 }
 
-const MAX_VALUE_BYTES = 16 * 1024 * 1024;
+const VALUE_LIMIT: SizeLimit = { bytes: 16 * 1024 * 1024, name: '16 MB' };
+const CLASS_ADVICE =
+  ". Describe the class with defineType and list that in the key's `types`, or convert it to plain data";
 const NO_FINGERPRINT = Buffer.alloc(0);
 
 /** Takes one key's values to bytes and back: its schema, then its codec, then the built-in encoding. */
 export class Values {
-  private readonly decoder = new Decoder();
+  private readonly decoder: Decoder;
+  private readonly types: readonly CustomType[];
   private readonly subject: string;
   private readonly schema: ValueSchema | undefined;
   private readonly codec: Codec<unknown> | undefined;
 
-  constructor(pattern: string, schema: Schema | undefined, codec: Codec<unknown> | undefined) {
+  constructor(
+    pattern: string,
+    schema: Schema | undefined,
+    codec: Codec<unknown> | undefined,
+    types: readonly CustomType[] = [],
+  ) {
+    this.decoder = new Decoder(types);
+    this.types = types;
     this.subject = `Invalid value for ${pattern}`;
     this.schema = schema && new ValueSchema(pattern, schema);
     this.codec = codec;
   }
 
+  /** Whether a decoded value may hold instances of the application's classes, which only decoding can copy. */
   get hasCodec(): boolean {
-    return this.codec !== undefined;
+    return this.codec !== undefined || this.types.length > 0;
   }
 
   /** Equal for equal value schemas, in every process; '' without a schema. */
@@ -49,11 +61,12 @@ export class Values {
 
   encode(value: unknown): Buffer {
     try {
-      return encode(this.codec ? this.codec.encode(value) : value, MAX_VALUE_BYTES, '16 MB');
+      return encode(this.codec ? this.codec.encode(value) : value, VALUE_LIMIT, this.types);
     } catch (error) {
       const problem =
         error instanceof Unstorable ? error.describe('value') : `encoding it threw: ${messageOf(error)}`;
-      throw new ForewarmError('INVALID_VALUE', `${this.subject}: ${problem}`);
+      const advice = error instanceof UnknownClass ? CLASS_ADVICE : '';
+      throw new ForewarmError('INVALID_VALUE', `${this.subject}: ${problem}${advice}`);
     }
   }
 
@@ -84,8 +97,8 @@ export class Values {
 
   private stored(source: Buffer, bodyOffset: number): unknown {
     const annex = bodyOffset === 0 ? 0 : annexBytes(source, bodyOffset);
-    return annex === 0 || annexIsInTable(source)
-      ? this.decoder.decode(source, bodyOffset, annex)
-      : this.decoder.decode(source.subarray(0, -annex), bodyOffset);
+    return annex > 0 && annexIsInTable(source)
+      ? this.decoder.decode(source, bodyOffset, source.length, annex)
+      : this.decoder.decode(source, bodyOffset, source.length - annex);
   }
 }

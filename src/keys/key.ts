@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type CustomType, typesOption } from '../entries/codec/custom-types.js';
 import type { Policy } from '../entries/freshness.js';
 import { type Codec, Values } from '../entries/values.js';
 import { ForewarmError } from '../errors.js';
@@ -48,6 +49,8 @@ export interface KeyOptions<ParamsIn, Params, Value, ValueIn, Stored> {
   params?: Schema<ParamsIn, Params>;
   /** Parsed once, on write. Its output is stored. */
   value?: Schema<ValueIn, Value>;
+  /** From `defineType`: the classes whose instances the value may hold, at any depth. */
+  types?: readonly CustomType[];
   codec?: Codec<Present<Value>, Stored>;
   /** Names by which `invalidateTag` finds the entry. Applied to loads and to `set` alike. */
   tags?: NoInfer<(params: Params, value: Present<Value>) => readonly string[]>;
@@ -77,6 +80,7 @@ const keyOptions = z.strictObject({
   origin: originOption.optional(),
   params: schemaOption.optional(),
   value: schemaOption.optional(),
+  types: typesOption.default([]),
   codec: z
     .custom<Codec<unknown>>(
       (codec) => z.object({ encode: callback(), decode: callback() }).safeParse(codec).success,
@@ -117,7 +121,7 @@ export function defineKey<
   options: KeyOptions<ParamsIn, Params, Value, ValueIn, Stored>,
 ): NoInfer<Key<ParamsIn, Params, Present<Value>, ValueIn>> {
   const syntax = parsePattern(pattern);
-  const { params, value, codec, absentTtl, version, tags, origin, local, ...timing } = parseOptions(
+  const { params, value, types, codec, absentTtl, version, tags, origin, local, ...timing } = parseOptions(
     `defineKey(${JSON.stringify(pattern)})`,
     keyOptions,
     options ?? {},
@@ -135,7 +139,7 @@ export function defineKey<
     slug: slugOf(pattern, version),
     origin: origin ?? ownOrigin(syntax),
     naming: new Naming(syntax, params),
-    values: new Values(pattern, value, codec),
+    values: new Values(pattern, value, codec, types),
     tags,
   };
   return Object.freeze(definition) as Key as Key<ParamsIn, Params, Present<Value>, ValueIn>;

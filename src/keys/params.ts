@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { types } from 'node:util';
-import { Decoder, encode } from '../entries/codec.js';
-import { Unstorable } from '../entries/storable.js';
+import { Decoder, encode } from '../entries/codec/codec.js';
+import { type SizeLimit, Unstorable } from '../entries/codec/storable.js';
 import { ForewarmError } from '../errors.js';
 import { canonical } from './param-encoding.js';
 import { type Pattern, splitKey } from './pattern.js';
@@ -13,8 +13,7 @@ import { treeOf } from './schemas/tree.js';
 export type Params = Record<string, unknown>;
 
 const MAX_KEY_BYTES = 4096;
-const MAX_PARAMS_BYTES = 64 * 1024;
-const PARAMS_LIMIT = '64 KB';
+const PARAMS_LIMIT: SizeLimit = { bytes: 64 * 1024, name: '64 KB' };
 const HASH_LENGTH = 22;
 /** Every name of a key with five strings that look like numbers. */
 const MAX_NAMES = 32;
@@ -179,7 +178,7 @@ export class Naming {
 
   /** Also refuses what could not travel to a worker. */
   private deepCopy(params: Params): Params {
-    return decoder.decode(this.encode(params, MAX_PARAMS_BYTES), 0) as Params;
+    return decoder.decode(this.encode(params, PARAMS_LIMIT.bytes), 0) as Params;
   }
 
   private strings(input: Params): Params {
@@ -208,15 +207,15 @@ export class Naming {
     const others = { ...params };
     for (const { name } of this.fields) others[name] = undefined;
     const text = canonical(others);
-    if (Buffer.byteLength(text) > MAX_PARAMS_BYTES) {
-      throw this.refuse(`the params are past the limit of ${PARAMS_LIMIT}`);
+    if (Buffer.byteLength(text) > PARAMS_LIMIT.bytes) {
+      throw this.refuse(`the params are past the limit of ${PARAMS_LIMIT.name}`);
     }
     return text === '{}' ? '' : `#${hash('sha256', text, 'base64url').slice(0, HASH_LENGTH)}`;
   }
 
-  private encode(params: Params, maxBytes: number): Buffer {
+  private encode(params: Params, bytes: number): Buffer {
     try {
-      return encode(params, maxBytes, PARAMS_LIMIT);
+      return encode(params, { ...PARAMS_LIMIT, bytes });
     } catch (error) {
       throw error instanceof Unstorable ? this.refuse(error.describe('params')) : error;
     }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { Decoder } from '../../src/entries/codec.js';
+import { Decoder } from '../../src/entries/codec/codec.js';
 import { inheritedTagsOf, readHeader, writerFingerprintOf } from '../../src/entries/header.js';
 import { NO_TIMING, pendingEntry, prepare } from '../../src/entries/pending-entry.js';
 import { defineKey, definitionOf } from '../../src/keys/key.js';

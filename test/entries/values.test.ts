@@ -37,6 +37,11 @@ describe('a supported value', () => {
     'a small BigInt': 1n,
     'BigInts past 64 bits': [2n ** 64n, -(2n ** 200n) - 1n],
     'a Buffer': Buffer.from([0, 255, 10, 13]),
+    'typed arrays': [
+      new Uint8Array([1]),
+      new Float32Array([0.5, 2, 3]).subarray(1),
+      new BigInt64Array([-1n]),
+    ],
     'an empty Buffer': Buffer.alloc(0),
     'a Map': new Map<unknown, unknown>([
       [1, 'number'],
@@ -81,19 +86,20 @@ describe('a supported value', () => {
 
 describe('an unsupported value', () => {
   class Money {}
-  class Rows extends Array {}
+  class Day extends Date {}
   const cycle: Record<string, unknown> = {};
   cycle.self = cycle;
   const values: Record<string, unknown> = {
     'a class instance': new Money(),
-    'a subclass of Array': new Rows(),
+    'a subclass of Date': new Day(),
+    'an array with a property': Object.assign([], { total: 1 }),
     'a function': () => {},
     'a symbol': Symbol('seat'),
     'a cycle': cycle,
     'a promise': Promise.resolve(),
     'a RegExp': /seat/,
     'an Error': new Error('seat'),
-    'a typed array': new Float32Array(1),
+    'an ArrayBuffer': new ArrayBuffer(1),
     'an instance inside a Map': new Map([['a', new Money()]]),
     'an instance inside a Set': new Set([new Money()]),
   };

@@ -1,5 +1,6 @@
 import { types } from 'node:util';
 import { z } from 'zod';
+import { TYPED_ARRAYS } from '../../entries/codec/children.js';
 import { ForewarmError } from '../../errors.js';
 import type { Params } from '../../keys/params.js';
 
@@ -23,9 +24,10 @@ export function toJsonForm(value: unknown): unknown {
   if (Array.isArray(value)) return Array.from(value, toJsonForm);
   if (types.isDate(value)) return tagged('Date', value.toJSON());
   if (Buffer.isBuffer(value)) return tagged('Buffer', value.toString('base64'));
+  if (types.isTypedArray(value)) return tagged(value[Symbol.toStringTag], toJsonForm([...value]));
   if (types.isSet(value)) return tagged('Set', Array.from(value, toJsonForm));
   if (types.isMap(value)) return tagged('Map', Array.from(value, toJsonForm));
-  // An instance that a key's codec has made, such as a Decimal.
+  // An instance that a key's `types` or codec has made, such as a Decimal.
   if ('toJSON' in value && typeof value.toJSON === 'function') return toJsonForm(value.toJSON());
   const fields = mapFields(value, toJsonForm);
   return TAG in fields ? tagged('Object', fields) : fields;
@@ -73,7 +75,10 @@ export function fromJsonForm(json: unknown): unknown {
       return new Map(z.array(items.length(2)).parse(value).map(fromJsonForm) as [unknown, unknown][]);
     case 'Object':
       return mapFields(z.looseObject({}).parse(value), fromJsonForm);
-    default:
-      throw new TypeError('Unknown $type');
+    default: {
+      const type = TYPED_ARRAYS.find(({ name }) => name === json[TAG]) as typeof Float64Array | undefined;
+      if (type === undefined) throw new TypeError('Unknown $type');
+      return new type(items.parse(value).map(fromJsonForm) as number[]);
+    }
   }
 }
