@@ -7,8 +7,11 @@ export interface IoredisClient {
   defineCommand(name: string, definition: { lua: string }): void;
 }
 
+/** Of any version of ioredis too. Each has a `Connector` class that the others' types refuse. */
+type IoredisOptions = Omit<RedisOptions, 'Connector'> & { Connector?: unknown };
+
 /** A URL, ioredis options, or an ioredis client whose address and credentials are used. */
-export type RedisTarget = string | RedisOptions | IoredisClient;
+export type RedisTarget = string | IoredisOptions | IoredisClient;
 
 export interface Credentials {
   username?: string | undefined;
