@@ -57,7 +57,7 @@ export class LocalCache {
     if (copy.absent) counters.reads.absent++;
     else counters.reads.fresh++;
     const weight = this.traffic.read(copy);
-    if (weight > 0) counters.age.observe(Math.max(0, now + copy.offset - copy.header.writtenAt), weight);
+    if (weight > 0) this.sampleAge(copy, weight);
     return copy.shared ?? ownValue(copy);
   }
 
@@ -103,6 +103,10 @@ export class LocalCache {
     const taggedByOthers = definition.tags === undefined && epochOf(raw) !== 0;
     if (taggedByOthers || !this.tagsWatch.knowsTagsOf(definition)) tags.push(explicitTag(ANY_TAG));
     return tags;
+  }
+
+  private sampleAge({ header, offset }: LocalCopy, weight: number): void {
+    this.counters.age.observe(Math.max(0, monotonicNow() + offset - header.writtenAt), weight);
   }
 
   private recheck(copy: LocalCopy, entryKey: string): void {

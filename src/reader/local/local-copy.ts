@@ -4,7 +4,7 @@ import type { Params } from '../../keys/params.js';
 import type { ReadTiming } from '../hit/entry-reads.js';
 import type { LocalCache } from './local-cache.js';
 import type { Sized } from './memory-budget.js';
-import { freezeOrCopy } from './sharing.js';
+import { type Copier, freezeOrCopy } from './sharing.js';
 
 /** A copy that is read in the last part of a life which `local` caps is checked again in the background. */
 const RECHECK_AT_SHARE = 0.75;
@@ -25,12 +25,12 @@ export interface DecodedEntry {
 /** One key's entry in this process's memory. Times are on the monotonic clock. */
 export class LocalCopy implements Sized {
   /** Until then a hit has nothing to do for the copy: no check is due, and the entry is out of PER's reach. */
-  quietUntil = -Infinity;
+  quietUntil = 0;
   hits = 0;
   /** The frozen value, where callers can share one. */
   readonly shared: Promise<unknown> | undefined;
-  /** The frozen value, or a copy of the caller's own. */
-  readonly read: () => unknown;
+  private readonly value: unknown;
+  private readonly copier: Copier | undefined;
   readonly absent: boolean;
   /** When the read that last found this entry in Redis began. */
   readAt = -Infinity;
@@ -67,10 +67,16 @@ export class LocalCopy implements Sized {
     this.raw = values.hasCodec || policy.local < policy.ttl ? detached(raw) : undefined;
 
     // What a codec makes is of the user's own classes, which only the codec can copy.
-    const copier = values.hasCodec && !header.absent ? () => this.decode() : freezeOrCopy(value);
-    this.shared = copier ? undefined : Promise.resolve(value);
-    this.read = copier ?? (() => value);
+    const decodesAgain = values.hasCodec && !header.absent;
+    this.value = decodesAgain ? undefined : value;
+    this.copier = decodesAgain ? () => this.decode() : freezeOrCopy(value);
+    this.shared = this.copier ? undefined : Promise.resolve(value);
     this.confirm(timing);
+  }
+
+  /** The frozen value, or a copy of the caller's own. */
+  read(): unknown {
+    return this.copier ? this.copier(this.value) : this.value;
   }
 
   /** Notes that Redis held this entry at that time. */
@@ -83,7 +89,8 @@ export class LocalCopy implements Sized {
     this.offset = offset;
     this.expiresAt = Math.min(cappedAt, staleAt);
     this.recheckAt = cappedAt < staleAt ? begunAt + policy.local * RECHECK_AT_SHARE : Infinity;
-    this.quietUntil = Math.min(this.recheckAt, dueFrom);
+    // V8 keeps a small integer in the object itself, which spares each hit a cache miss.
+    this.quietUntil = Math.max(0, Math.floor(Math.min(this.recheckAt, dueFrom)));
   }
 
   private decode(): unknown {

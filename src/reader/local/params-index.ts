@@ -27,8 +27,8 @@ export class ParamsIndex<Item> {
   /** `input` is as a caller gave it. Undefined also where it is invalid. */
   find(input: unknown): Item | undefined {
     const params = this.skipsParsing ? input : this.parse(input);
-    const { fields } = this;
     if (!isLiteral(params)) return input === undefined && this.skipsParsing ? this.at({}) : undefined;
+    const { fields } = this;
     let found: Level<Item> | Item | undefined = this.root;
     let index = 0;
     for (const field in params) {

@@ -1,47 +1,57 @@
-type Copier = () => unknown;
+import { types } from 'node:util';
+import { rowCopier } from './row-copier.js';
+
+/** Copies the value that it was made for. */
+export type Copier = (value: unknown) => unknown;
+
+type Fields = Record<string, unknown>;
 
 /**
- * Prepares a decoded value to be handed to many callers. What can be frozen is frozen, and shared. A Date,
- * Map, Set or Buffer cannot be, so if the value holds any, this returns a function that copies them and
+ * Prepares a decoded value to be handed to many callers. What can be frozen is frozen, and shared. A Date, Map,
+ * Set, Buffer or typed array cannot be, so if the value holds any, this returns a function that copies them and
  * the objects that lead to them.
  */
 export function freezeOrCopy(value: unknown): Copier | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
-  const plain = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
+  const prototype = Object.getPrototypeOf(value);
+  // Not a comparison with Object.prototype, which differs between realms, as under Jest.
+  const plain = Array.isArray(value) || prototype === null || Object.getPrototypeOf(prototype) === null;
   if (!plain) return builtInCopier(value);
 
-  const fields: string[] = [];
-  const copiers: Copier[] = [];
-  for (const [field, item] of Object.entries(value)) {
-    const copier = freezeOrCopy(item);
-    if (copier !== undefined) {
-      fields.push(field);
-      copiers.push(copier);
-    }
+  const parts: [field: string, copier: Copier][] = [];
+  for (const field of Object.keys(value)) {
+    const copier = freezeOrCopy((value as Fields)[field]);
+    if (copier !== undefined) parts.push([field, copier]);
   }
-  if (fields.length === 0) {
+  if (parts.length === 0) {
     Object.freeze(value);
     return undefined;
   }
-  return () => {
-    const copy = (Array.isArray(value) ? value.slice() : { ...value }) as Record<string, unknown>;
-    for (let index = 0; index < fields.length; index++)
-      copy[fields[index] as string] = (copiers[index] as Copier)();
+  const isRow = !Array.isArray(value) && parts.every(([, copier]) => copier === copyDate);
+  return (isRow ? rowCopier(value as Fields) : undefined) ?? partsCopier(parts);
+}
+
+function partsCopier(parts: readonly [string, Copier][]): Copier {
+  return (value) => {
+    const copy = (Array.isArray(value) ? value.slice() : { ...(value as Fields) }) as Fields;
+    for (const [field, copier] of parts) copy[field] = copier(copy[field]);
     return copy;
   };
 }
 
+function copyDate(date: unknown): Date {
+  return new Date((date as Date).getTime());
+}
+
 function builtInCopier(value: object): Copier {
-  if (value instanceof Date) {
-    const time = value.getTime();
-    return () => new Date(time);
-  }
+  if (types.isDate(value)) return copyDate;
   if (Buffer.isBuffer(value)) return () => Buffer.from(value);
-  if (value instanceof Map || value instanceof Set) {
+  if (types.isTypedArray(value)) return () => value.slice();
+  if (types.isMap(value) || types.isSet(value)) {
     const items = [...value];
-    const copyItems = (freezeOrCopy(items) ?? (() => items)) as () => [unknown, unknown][];
-    return value instanceof Map ? () => new Map(copyItems()) : () => new Set(copyItems());
+    const copyItems = freezeOrCopy(items);
+    const copied = (): [unknown, unknown][] => (copyItems?.(items) ?? items) as [unknown, unknown][];
+    return types.isMap(value) ? () => new Map(copied()) : () => new Set(copied());
   }
-  // A value from another realm, as under Jest.
   return () => structuredClone(value);
 }
