@@ -1,5 +1,6 @@
 import type { Notice } from '../../invalidation/local-copies/notices.js';
 import { monotonicNow } from '../../redis/monotonic.js';
+import { clearInterval, setInterval } from '../../redis/timers.js';
 import type { LocalCopy } from './local-copy.js';
 import { MemoryBudget } from './memory-budget.js';
 

@@ -15,6 +15,7 @@ import { primaries } from '../../redis/client.js';
 import type { Connections } from '../../redis/connections.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import type { ChannelListener } from '../../redis/subscriptions.js';
+import { clearTimeout, setTimeout } from '../../redis/timers.js';
 
 const RENEW_AFTER_MS = 0.4 * LEASE_MS;
 const RETRY_AFTER_MS = 100;

@@ -23,7 +23,8 @@ export function rowCopier(row: Record<string, unknown>): RowCopier | undefined {
       return `this${access} = ${types.isDate(row[field]) ? `new Date(row${access}.getTime())` : `row${access}`};`;
     })
     .join('');
-  if (!copiersBySource.has(source) && copiersBySource.size < MAX_SHAPES) copiersBySource.set(source, compile(source));
+  if (!copiersBySource.has(source) && copiersBySource.size < MAX_SHAPES)
+    copiersBySource.set(source, compile(source));
   return copiersBySource.get(source);
 }
 

@@ -13,9 +13,7 @@ type Fields = Record<string, unknown>;
  */
 export function freezeOrCopy(value: unknown): Copier | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
-  const prototype = Object.getPrototypeOf(value);
-  // Not a comparison with Object.prototype, which differs between realms, as under Jest.
-  const plain = Array.isArray(value) || prototype === null || Object.getPrototypeOf(prototype) === null;
+  const plain = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
   if (!plain) return builtInCopier(value);
 
   const parts: [field: string, copier: Copier][] = [];
@@ -47,11 +45,8 @@ function builtInCopier(value: object): Copier {
   if (types.isDate(value)) return copyDate;
   if (Buffer.isBuffer(value)) return () => Buffer.from(value);
   if (types.isTypedArray(value)) return () => value.slice();
-  if (types.isMap(value) || types.isSet(value)) {
-    const items = [...value];
-    const copyItems = freezeOrCopy(items);
-    const copied = (): [unknown, unknown][] => (copyItems?.(items) ?? items) as [unknown, unknown][];
-    return types.isMap(value) ? () => new Map(copied()) : () => new Set(copied());
-  }
-  return () => structuredClone(value);
+  const items = [...(value as Map<unknown, unknown> | Set<unknown>)];
+  const copyItems = freezeOrCopy(items);
+  const copied = (): [unknown, unknown][] => (copyItems?.(items) ?? items) as [unknown, unknown][];
+  return types.isMap(value) ? () => new Map(copied()) : () => new Set(copied());
 }
