@@ -28,7 +28,7 @@ return each(7, function(k, a, i)
   local rest = ARGV[i + 1]
   if times then rest = string.sub(rest, 1, 5) .. times .. string.sub(rest, 11) end
   redis.call('SET', entryKey, stamped(args[a + 4], rest), 'PX', args[a + 3])
-  wake(readState(stateKey, 'waiters')[1], entryKey)
-  redis.call('HDEL', stateKey, 'waiters', 'error', 'failures')
+  wakeReaders(stateKey, entryKey)
+  redis.call('HDEL', stateKey, 'error', 'cause', 'failures', 'overdue')
   return now
 end)

@@ -1,40 +1,62 @@
-#!lua
--- Grants the lease on a key that still needs a load.
+#!lua flags=allow-oom
+-- Grants the lease on a key that still needs a load. Otherwise it answers the key's readers, or signs them up
+-- for the load that is running.
 -- Per item:
---   KEYS  entry, state, mark
---   args  token; the stamp that the asker saw; whether the job is only for readers that wait
---   Returns 8 * now + the verdict
+--   KEYS  entry, state, write fence
+--   args  token; the stamp that the requester saw; whether to load even a fresh key; its readers, or false
+--   Returns 'fresh', 'busy' or 'backoff'; or the error of a key that it has just quarantined; or, for a grant,
+--     { now, 1 if the key was invalidated, 1 if a lapsed lease was taken over, how many workers died on it }
 --@include each
 --@include entry
 --@include invalidate
+local QUARANTINE_MS, SUSPECT_MS = 600000, 3600000
+-- `isQuarantine` in src/leases/leases.ts knows it by its first words.
+local QUARANTINE = 'LOAD_FAILED The key is quarantined: three workers in a row died while they loaded it. '
+  .. 'It is tried again after 10 minutes, or once it is invalidated or refreshed'
+local leasedUntil = string.format('%d', now + LEASE_MS)
 
-local GRANTED, GRANTED_AFTER_INVALIDATION, FRESH, BUSY, BACKOFF, UNWANTED = 0, 1, 2, 3, 4, 5
--- Added to either grant.
-local TAKEN_OVER = 6
+return each(3, function(k, a)
+  local entryKey, key = KEYS[k + 1], KEYS[k + 2]
+  local token, seen, evenIfFresh, asking = args[a + 1], args[a + 2], args[a + 3], args[a + 4]
+  local flags, writtenAt, ttl = readHeader(entryKey)
+  local holder, heldUntil, readers, late, dirty, again, retryAt, deaths, isolated = unpack(
+    readState(key, 'token', 'until', 'readers', 'late', 'dirty', 'again', 'retryAt', 'deaths', 'isolated'), 1, 9)
+  local takenOver = holder and holder ~= token
+  deaths = (tonumber(deaths) or 0) + (takenOver and 1 or 0)
 
-local function claim(k, a)
-  local key, token, seen, onlyIfWanted = KEYS[k + 2], args[a + 1], args[a + 2], args[a + 3]
-  local flags, writtenAt, ttl = readHeader(KEYS[k + 1])
-  local fresh = flags and bit.band(flags, DUE) == 0 and writtenAt ~= seen and now < writtenAt + ttl
-
-  local holder, leasedUntil, retryAt, wanted, dirty, again
-  if fresh or onlyIfWanted or not redis.call('SET', key, token, 'NX', 'PX', RECORD_MS) then
-    holder, leasedUntil, retryAt, wanted, dirty, again =
-      unpack(readState(key, 'token', 'until', 'retryAt', 'wanted', 'dirty', 'again'), 1, 6)
-    if holder ~= token then
-      if fresh then return FRESH end
-      if holder and now < tonumber(leasedUntil) then return BUSY end
-      if retryAt and now < tonumber(retryAt) then return BACKOFF end
-      -- A load that a dead worker left behind is finished even if its readers gave up meanwhile.
-      if onlyIfWanted and not holder and not (wanted and now < tonumber(wanted)) then return UNWANTED end
-      if dirty or again then redis.call('HDEL', key, 'dirty', 'again') end
-      redis.call('HSET', key, 'token', token, 'until', LEASED_UNTIL)
-      redis.call('PEXPIRE', key, RECORD_MS)
+  -- The same token again is a repeat of a claim whose reply was lost.
+  if holder ~= token then
+    local fresh = flags and bit.band(flags, DUE) == 0 and writtenAt ~= seen and now < writtenAt + ttl
+    if fresh and not evenIfFresh then
+      reply(asking, entryKey, 'retry')
+      return 'fresh'
     end
-  end
-  -- A `set` leaves a mark and a dirty lease too, but it replaced the value, which is no reason to load.
-  local invalidated = not flags and (dirty or redis.pcall('GET', KEYS[k + 3]) == INVALIDATED)
-  return (invalidated and GRANTED_AFTER_INVALIDATION or GRANTED) + (holder and holder ~= token and TAKEN_OVER or 0)
-end
+    if holder and now < tonumber(heldUntil) then
+      if asking then redis.call('HSET', key, 'late', mergeReaders(late, asking)) end
+      return 'busy'
+    end
+    if retryAt and now < tonumber(retryAt) and not evenIfFresh then
+      replyFailed(asking, entryKey, unpack(redis.call('HMGET', key, 'error', 'cause')))
+      return 'backoff'
+    end
 
-return each(3, function(k, a) return 8 * now + claim(k, a) end)
+    readers = mergeReaders(mergeReaders(readers, late), asking)
+    if holder and isolated then
+      -- The token stays, so that a holder which was only blocked can still commit.
+      redis.call('HDEL', key, 'isolated', 'readers', 'late', 'cause')
+      redis.call('HSET', key, 'error', QUARANTINE, 'failures', deaths, 'retryAt', now + QUARANTINE_MS)
+      redis.call('PEXPIRE', key, SUSPECT_MS)
+      replyFailed(readers, entryKey, QUARANTINE)
+      return QUARANTINE
+    end
+
+    if dirty or again or late then redis.call('HDEL', key, 'dirty', 'again', 'late') end
+    redis.call('HSET', key, 'token', token, 'until', leasedUntil, 'readers', readers or '')
+    if takenOver then redis.call('HSET', key, 'deaths', deaths) end
+    redis.call('PEXPIRE', key, deaths > 0 and SUSPECT_MS or RECORD_MS)
+  end
+
+  -- A `set` leaves a fence and a dirty lease too, but it replaced the value, which is no reason to load.
+  local invalidated = not flags and (dirty or redis.pcall('GET', KEYS[k + 3]) == INVALIDATED)
+  return { now, invalidated and 1 or 0, takenOver and 1 or 0, deaths }
+end)

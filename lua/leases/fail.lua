@@ -1,26 +1,37 @@
 #!lua flags=allow-oom
--- Records a failed load under its lease, starts the backoff and wakes the waiters. The entry stays.
+-- Records a failed load under its lease, starts the backoff and answers the readers. The entry stays.
 -- Per item:
 --   KEYS  entry, state
---   args  token; the error as "CODE message"; least and greatest backoff in ms; a draw between 0 and 1
---   Returns how the load ended: see lib/state.lua
+--   args  token; the error as "CODE message"; its cause, as JSON; least and greatest backoff in ms; a draw
+--         between 0 and 1; whether its tags were invalidated during the load
+--   Returns { 'failed' or 'lost', 1 if a refresh was asked for during the load }
 --@include each
 --@include state
+local DIRTY_MS = 30000
 
 return each(2, function(k, a)
-  local key, token = KEYS[k + 2], args[a + 1]
-  local holder, waiters, failures, again = unpack(readState(key, 'token', 'waiters', 'failures', 'again'), 1, 4)
-  if holder ~= token then return LOST end
+  local entryKey, key = KEYS[k + 1], KEYS[k + 2]
+  local token, error, cause, least, greatest, draw, tagsInvalidated = unpack(args, a + 1, a + 7)
+  local holder, readers, late, dirty, again, failures =
+    unpack(readState(key, 'token', 'readers', 'late', 'dirty', 'again', 'failures'), 1, 6)
+  if holder ~= token then return { 'lost', 0 } end
+  redis.call('HDEL', key, 'token', 'until', 'readers', 'late', 'deaths', 'isolated')
 
-  local least, greatest = args[a + 3], args[a + 4]
+  -- The invalidation may have mended the cause. Like a value, the failure is only for those who asked before.
+  if dirty or tagsInvalidated then
+    replyFailed(readers, entryKey, error, cause)
+    reply(late, entryKey, 'retry')
+    redis.call('HSET', key, 'dirty', 1, 'readers', late or '')
+    redis.call('PEXPIRE', key, DIRTY_MS)
+    return { 'failed', again and 1 or 0 }
+  end
+
   failures = (tonumber(failures) or 0) + 1
   local backoff = math.min(greatest, least * 2 ^ math.min(failures - 1, 40))
-  backoff = math.floor(math.max(least, backoff * (1 - args[a + 5] / 4)))
-
-  redis.call('HDEL', key, 'token', 'until', 'waiters', 'parked', 'parkedUntil')
-  redis.call('HSET', key, 'settled', token, 'error', args[a + 2], 'failures', failures, 'retryAt', again and 0 or now + backoff)
+  backoff = math.floor(math.max(least, backoff * (1 - draw / 4)))
+  redis.call('HSET', key, 'error', error, 'cause', cause, 'failures', failures, 'retryAt', again and 0 or now + backoff)
   -- The count outlives the backoff, so that the next failure backs off further.
   redis.call('PEXPIRE', key, 2 * backoff + 10000)
-  wake(waiters, KEYS[k + 1])
-  return FAILED + (again and 1 or 0)
+  replyFailed(mergeReaders(readers, late), entryKey, error, cause)
+  return { 'failed', again and 1 or 0 }
 end)

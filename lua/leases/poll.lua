@@ -1,38 +1,30 @@
 #!lua flags=allow-oom
--- A reader with nothing to serve looks again, and signs up to be woken. Not if an entry has landed since
--- its last look: that nearly always ends the wait, and the state would be written for nobody.
+-- A waiting reader reads a key again, with the state of its load. If one is running, it signs up for the result.
 -- Per item:
 --   KEYS  entry, state
---   args  the reader's channel; the `settled` token that it has seen, or * on its first look; the
---         stamp of the entry that it has seen
---   Returns { now, entry, token, leased, settled, parked, error, backingOff, signedUp }
+--   args  the reader, as "id:number"; a wait of its own that has just run out, in ms, or 0
+--   Returns { now, entry, 1 if a load is running, the longest wait that has run out,
+--             and during a backoff its error and cause }
 --@include each
---@include entry
 --@include state
-local WANTED_MS = 3000
+local OVERDUE_MS = 30000
 
 return each(2, function(k, a)
-  local key, channel, seen = KEYS[k + 2], args[a + 1], args[a + 2]
-  local entry = redis.pcall('GET', KEYS[k + 1])
-  if type(entry) ~= 'string' then entry = false end
-  local token, leasedUntil, waiters, settled, parkedUntil, failure, retryAt =
-    unpack(readState(key, 'token', 'until', 'waiters', 'settled', 'parkedUntil', 'error', 'retryAt'), 1, 7)
+  local key, ranOut = KEYS[k + 2], args[a + 2]
+  local entry = redis.call('MGET', KEYS[k + 1])[1]
+  local heldUntil, late, overdue, retryAt, error, cause =
+    unpack(readState(key, 'until', 'late', 'overdue', 'retryAt', 'error', 'cause'), 1, 6)
+  local leased = heldUntil and now < tonumber(heldUntil)
+  overdue = tonumber(overdue) or 0
 
-  local writtenAt = entry and seen ~= '*' and select(2, readHeader(KEYS[k + 1]))
-  local landed = writtenAt and writtenAt ~= args[a + 3]
-  if not landed then
-    waiters = waiters or ''
-    if not string.find(waiters, channel, 1, true) then waiters = waiters .. ' ' .. channel end
-    redis.call('HSET', key, 'waiters', waiters, 'wanted', now + WANTED_MS)
-    if redis.call('PTTL', key) < WANTED_MS then redis.call('PEXPIRE', key, WANTED_MS) end
+  if leased then redis.call('HSET', key, 'late', mergeReaders(late, args[a + 1])) end
+  -- Only a reader that has an old entry to serve gains from knowing.
+  if entry and ranOut > overdue then
+    overdue = ranOut
+    redis.call('HSET', key, 'overdue', overdue)
+    if redis.call('PTTL', key) < OVERDUE_MS then redis.call('PEXPIRE', key, OVERDUE_MS) end
   end
 
-  local parked = false
-  if parkedUntil and seen ~= '*' and seen ~= settled and now < tonumber(parkedUntil) then
-    parked = redis.call('HGET', key, 'parked')
-  end
-  return {
-    now, entry, token or false, (token and now < tonumber(leasedUntil)) and 1 or 0,
-    settled or false, parked, failure or false, (retryAt and now < tonumber(retryAt)) and 1 or 0, landed and 0 or 1,
-  }
+  local backingOff = retryAt and now < tonumber(retryAt)
+  return { now, entry, leased and 1 or 0, overdue, backingOff and error or false, backingOff and cause or false }
 end)

@@ -1,15 +1,16 @@
 #!lua flags=allow-oom
--- Hands a lease back without a result. The job goes back to its queue, so nobody is woken.
+-- Hands a lease back without a result. Its readers are told to read again, and so to ask again.
 -- Per item:
---   KEYS  state
+--   KEYS  entry, state
 --   args  token
 --   Returns 1, or 0 if the lease was lost
 --@include each
 --@include state
 
-return each(1, function(k, a)
-  local key = KEYS[k + 1]
+return each(2, function(k, a)
+  local key = KEYS[k + 2]
   if readState(key, 'token')[1] ~= args[a + 1] then return 0 end
-  redis.call('HDEL', key, 'token', 'until')
+  wakeReaders(key, KEYS[k + 1])
+  redis.call('HDEL', key, 'token', 'until', 'isolated')
   return 1
 end)

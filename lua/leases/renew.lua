@@ -2,15 +2,17 @@
 -- Extends a lease. One that has lapsed is extended too, as long as nobody has taken it over.
 -- Per item:
 --   KEYS  state
---   args  token
+--   args  token; whether the key is now loaded alone, as a suspect
 --   Returns 1, or 0 if the lease is lost
 --@include each
 --@include state
 
 return each(1, function(k, a)
   local key = KEYS[k + 1]
-  if readState(key, 'token')[1] ~= args[a + 1] then return 0 end
-  redis.call('HSET', key, 'until', LEASED_UNTIL)
-  redis.call('PEXPIRE', key, RECORD_MS)
+  local holder, heldUntil = unpack(readState(key, 'token', 'until'), 1, 2)
+  if holder ~= args[a + 1] then return 0 end
+  redis.call('HSET', key, 'until', math.max(tonumber(heldUntil), now + LEASE_MS))
+  if args[a + 2] then redis.call('HSET', key, 'isolated', 1) end
+  redis.call('PEXPIRE', key, RECORD_MS, 'GT')
   return 1
 end)

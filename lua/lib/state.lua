@@ -1,21 +1,20 @@
---@include lease
+--@include time
 -- A key's state is a hash beside its entry. It exists only around a load, and always has a TTL.
---   token, until      the lease, and when another worker may take it over. A token begins with the epoch
---                     of the tag index which its load joins, or 0, and a space
---   dirty, again      the running load was invalidated; or a refresh was asked for after it began
---   waiters, wanted   the channels of the readers that wait, and until when a job for them is worth running
---   settled           the token of the last load that failed or was parked
---   parked, parkedUntil   that load's entry, for its waiters alone
---   error, failures, retryAt   the last failure, and the backoff
+--   token, until    the lease, and when another worker may take it over. A token begins with the epoch of
+--                   the tag index which its load joins, or 0, and a space
+--   dirty, again    the running load was invalidated; or a refresh was asked for after it began
+--   readers         the readers that asked before the load began. They may have its result even if it is dirty
+--   late            the readers that came during it
+--   overdue         the longest wait for this key that has run out, in ms
+--   error, cause, failures, retryAt   the last failure, and the backoff
+--   deaths, isolated                  how many workers died holding the lease; and whether this one loads it alone
+
+-- A lease is renewed every second. A lapsed one stays on record for longer, so that a worker whose event
+-- loop was blocked can still commit.
+local LEASE_MS, RECORD_MS = 5000, '60000'
 
 -- Leaves a hash or nothing under the key, so it comes before any write to a state.
 local function readState(key, ...)
-  local token, leasedUntil = bareLease(key)
-  if token then
-    redis.call('DEL', key)
-    redis.call('HSET', key, 'token', token, 'until', leasedUntil)
-    redis.call('PEXPIRE', key, RECORD_MS)
-  end
   local fields = redis.pcall('HMGET', key, ...)
   if fields.err then
     redis.call('DEL', key)
@@ -24,12 +23,34 @@ local function readState(key, ...)
   return fields
 end
 
-local function wake(waiters, entryKey)
-  if not waiters then return end
-  for channel in string.gmatch(waiters, '%S+') do
-    redis.call('PUBLISH', channel, entryKey)
+-- A list of readers is text, "id:number id:number", in which each has the number of its latest request.
+-- Either list may be false or nil.
+local function mergeReaders(first, second)
+  if not first or not second then return first or second end
+  local numbers, merged = {}, {}
+  for id, number in string.gmatch(first .. ' ' .. second, '(%w+):(%d+)') do
+    if not numbers[id] or tonumber(number) > tonumber(numbers[id]) then numbers[id] = number end
+  end
+  for id, number in pairs(numbers) do merged[#merged + 1] = id .. ':' .. number end
+  return table.concat(merged, ' ')
+end
+
+-- Sends each reader a reply, in the form that src/leases/replies.ts describes.
+local function reply(readers, entryKey, kind, payload)
+  if not readers then return end
+  local channel = string.match(entryKey, '^(.-):{') .. ':reader:'
+  for id, number in string.gmatch(readers, '(%w+):(%d+)') do
+    redis.call('PUBLISH', channel .. id, kind .. ' ' .. number .. ' ' .. entryKey .. '\n' .. (payload or ''))
   end
 end
 
--- How a load ended, as one number: the outcome, plus 1 if a refresh was asked for during it.
-local STORED, DISCARDED, FAILED, LOST = 0, 2, 4, 6
+local function replyFailed(readers, entryKey, error, cause)
+  reply(readers, entryKey, 'failed', (cause or '') .. '\n' .. error)
+end
+
+-- Tells everyone who waits for a key to read it again.
+local function wakeReaders(key, entryKey)
+  local readers, late = unpack(readState(key, 'readers', 'late'), 1, 2)
+  reply(mergeReaders(readers, late), entryKey, 'retry')
+  redis.call('HDEL', key, 'readers', 'late')
+end

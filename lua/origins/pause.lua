@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- Pauses an origin on every worker.
--- KEYS  the queue's limiter
+-- KEYS  limits
 -- ARGV  for how many ms
---@include pause
-pause(KEYS[1], tonumber(ARGV[1]))
+--@include limits
+pause(tonumber(ARGV[1]))
 return 1

@@ -1,124 +1,156 @@
 import { unstamped } from '../entries/header.js';
 import type { PendingEntry } from '../entries/pending-entry.js';
 import type { ForewarmError } from '../errors.js';
-import type { SkipCause } from '../observability/events.js';
 import { BatchedScript } from '../redis/batched-script.js';
-import type { Connection } from '../redis/connection.js';
+import { type Connection, isOutOfMemory } from '../redis/connection.js';
 import { stateKey, writeFenceKey } from '../redis/names.js';
+import { formatCause, formatError, parseError } from './replies.js';
 
-export interface Lease {
+/** As in lua/lib/state.lua. */
+export const LEASE_MS = 5000;
+
+export interface LeaseRef {
   readonly entryKey: string;
   readonly token: string;
+  /** The readers that asked for the load, as a key's state lists them; false if none did. */
+  readonly readers: string | false;
 }
 
-export interface Wanted extends Lease {
-  /** The stamp of the entry that the asker saw. */
+export interface ClaimRequest extends LeaseRef {
+  /** The stamp of the entry that the requester saw. */
   readonly seen: number;
-  readonly onlyIfWanted: boolean;
+  readonly evenIfFresh: boolean;
 }
 
-export interface Claim {
-  readonly verdict: 'granted' | SkipCause;
+export interface Grant {
   /** On the clock of the key's Redis. */
   readonly now: number;
   readonly invalidated: boolean;
   /** Another worker's lease had lapsed. */
   readonly takenOver: boolean;
+  readonly deaths: number;
 }
+
+/** An error is that of a key which the claim has quarantined. */
+export type Denial = 'fresh' | 'busy' | 'backoff' | ForewarmError;
 
 export interface Commit {
-  readonly lease: Lease;
-  readonly draft: PendingEntry;
-  /** Redis time. An entry that comes later, or is not to be kept, goes to the waiters alone. */
-  storeBy: number | undefined;
+  readonly lease: LeaseRef;
+  readonly pending: PendingEntry;
+  /** Redis time. An entry that comes later goes to the readers alone. */
+  readonly storeBy: number | undefined;
+  /** Newer code serves the key too, and a fresh entry must stay. */
+  readonly superseded: boolean;
 }
 
-export interface Ending {
+export interface Failure {
+  readonly error: ForewarmError;
+  readonly backoff: { readonly min: number; readonly max: number };
+  readonly tagsInvalidated: boolean;
+}
+
+export interface LeaseEnd {
   readonly outcome: 'stored' | 'discarded' | 'failed' | 'lost';
   /** A refresh was asked for during the load, and still has to happen. */
   readonly again: boolean;
 }
 
-export interface Backoff {
-  readonly min: number;
-  readonly max: number;
+/** Whether a key's last error, with or without its code, is that it kills its workers. */
+export function isQuarantine(error: string | undefined): boolean {
+  return error?.replace(/^LOAD_FAILED /, '').startsWith('The key is quarantined') ?? false;
 }
 
-// The scripts answer in single numbers, which cost both sides a fraction of nested replies.
-const VERDICTS = [
-  'granted',
-  'granted',
-  'fresh',
-  'busy',
-  'backoff',
-  'unwanted',
-  'granted',
-  'granted',
-] as const;
-const OUTCOMES = ['stored', 'discarded', 'failed', 'lost'] as const;
-const ENDINGS: readonly Ending[] = OUTCOMES.flatMap((outcome) =>
-  [false, true].map((again) => ({ outcome, again })),
-);
+type EndReply = [LeaseEnd['outcome'], number];
 
-/** The state changes of a load. Each is fenced by the lease's token. */
+/** The state changes of a load. Each is fenced by the lease's token. lua/lib/state.lua describes the state. */
 export class Leases {
   private readonly connection: Connection;
-  private readonly scripts: Record<'claim' | 'renew' | 'commit' | 'fail' | 'release', BatchedScript<number>>;
+  private readonly claims: BatchedScript<string | [number, number, number, number]>;
+  private readonly ends: Record<'commit' | 'commitUnstored' | 'fail', BatchedScript<EndReply>>;
+  private readonly changes: Record<'renew' | 'release' | 'extendTakeover', BatchedScript<number>>;
 
   constructor(connection: Connection) {
     this.connection = connection;
-    this.scripts = {
-      claim: new BatchedScript(connection, 'claim'),
-      renew: new BatchedScript(connection, 'renew'),
+    this.claims = new BatchedScript(connection, 'claim');
+    this.ends = {
       commit: new BatchedScript(connection, 'commit'),
+      commitUnstored: new BatchedScript(connection, 'commitUnstored'),
       fail: new BatchedScript(connection, 'fail'),
+    };
+    this.changes = {
+      renew: new BatchedScript(connection, 'renew'),
       release: new BatchedScript(connection, 'release'),
+      extendTakeover: new BatchedScript(connection, 'extendTakeover'),
     };
   }
 
-  async claim(wanted: readonly Wanted[]): Promise<Claim[]> {
-    const replies = await this.scripts.claim.addAll(
-      wanted.map(({ entryKey, token, seen, onlyIfWanted }) => ({
+  async claim(requests: readonly ClaimRequest[]): Promise<(Grant | Denial)[]> {
+    const replies = await this.claims.addAll(
+      requests.map(({ entryKey, token, seen, evenIfFresh, readers }) => ({
         keys: [entryKey, stateKey(entryKey), writeFenceKey(entryKey)],
-        args: [token, seen, onlyIfWanted],
+        args: [token, seen, evenIfFresh, readers],
       })),
     );
-    return replies.map((reply) => ({
-      verdict: VERDICTS[reply % 8] as Claim['verdict'],
-      now: Math.floor(reply / 8),
-      invalidated: reply % 8 === 1 || reply % 8 === 7,
-      takenOver: reply % 8 >= 6,
-    }));
+    return replies.map((reply) => {
+      if (typeof reply === 'string')
+        return isQuarantine(reply) ? parseError(reply, undefined) : (reply as Denial);
+      const [now, invalidated, takenOver, deaths] = reply;
+      return { now, invalidated: invalidated === 1, takenOver: takenOver === 1, deaths };
+    });
   }
 
-  async renew({ entryKey, token }: Lease): Promise<boolean> {
-    return (await this.scripts.renew.add({ keys: [stateKey(entryKey)], args: [token] })) === 1;
+  /** False if the lease is lost. `isolated` records that the key is now loaded alone, as a suspect. */
+  async renew({ entryKey, token }: LeaseRef, isolated = false): Promise<boolean> {
+    return (await this.changes.renew.add({ keys: [stateKey(entryKey)], args: [token, isolated] })) === 1;
   }
 
-  async commit(commits: readonly Commit[]): Promise<Ending[]> {
-    const replies = await this.scripts.commit.addAll(
-      commits.map(({ lease: { entryKey, token }, draft, storeBy }) => {
-        const { flags, rest } = unstamped(draft.entry);
-        return {
-          keys: [entryKey, stateKey(entryKey)],
-          args: [token, `${draft.keepMs}`, storeBy ?? false, flags],
-          bytes: rest,
-        };
-      }),
-    );
-    return replies.map((reply) => ENDINGS[reply] as Ending);
+  async commit({
+    lease: { entryKey, token, readers },
+    pending,
+    storeBy,
+    superseded,
+  }: Commit): Promise<LeaseEnd> {
+    const { flags, rest } = unstamped(pending.entry);
+    const item = {
+      keys: [entryKey, stateKey(entryKey)],
+      args: [token, `${pending.keepMs}`, storeBy ?? false, flags, superseded, readers],
+      bytes: rest,
+    };
+    try {
+      return endOf(await this.ends.commit.add(item));
+    } catch (error) {
+      if (!isOutOfMemory(error)) throw error;
+      return endOf(await this.ends.commitUnstored.add(item));
+    }
   }
 
-  async fail({ entryKey, token }: Lease, error: ForewarmError, { min, max }: Backoff): Promise<Ending> {
-    const args = [token, `${error.code} ${error.message.toWellFormed()}`, min, max, Math.random()];
-    return ENDINGS[await this.scripts.fail.add({ keys: [entryKey, stateKey(entryKey)], args })] as Ending;
+  async fail({ entryKey, token }: LeaseRef, { error, backoff, tagsInvalidated }: Failure): Promise<LeaseEnd> {
+    const args = [
+      token,
+      formatError(error),
+      formatCause(error),
+      backoff.min,
+      backoff.max,
+      Math.random(),
+      tagsInvalidated,
+    ];
+    return endOf(await this.ends.fail.add({ keys: [entryKey, stateKey(entryKey)], args }));
   }
 
-  async release({ entryKey, token }: Lease): Promise<void> {
-    await this.scripts.release.add({ keys: [stateKey(entryKey)], args: [token] });
+  release({ entryKey, token }: LeaseRef): Promise<unknown> {
+    return this.changes.release.add({ keys: [entryKey, stateKey(entryKey)], args: [token] });
+  }
+
+  /** For a lease that was lost though its worker lived: the new holder gets `ms` without renewing. */
+  extendTakeover({ entryKey }: LeaseRef, ms: number): Promise<unknown> {
+    return this.changes.extendTakeover.add({ keys: [stateKey(entryKey)], args: [Math.ceil(ms)] });
   }
 
   async entry(entryKey: string): Promise<Buffer | null> {
     return (await this.connection.run((client) => client.mgetBuffer(entryKey)))[0] ?? null;
   }
+}
+
+function endOf([outcome, again]: EndReply): LeaseEnd {
+  return { outcome, again: again === 1 };
 }

@@ -3,15 +3,20 @@ import type { Names } from '../redis/names.js';
 import { runScript } from '../redis/scripts.js';
 
 const ALIVE_MS = 5000;
-const FORMAT = 1;
+const FORMAT = 2;
 
-/** A little less than the second between maintenance, so that the same worker's next turn is not missed. */
+/** A little less than the second between rounds of maintenance, so that the same worker's next turn is not missed. */
 const TURN_MS = 900;
 
 export interface ServedKey {
   readonly pattern: string;
   readonly version: number;
   readonly origin: string;
+  /** The origin's configured limit. */
+  readonly concurrency?: number | undefined;
+  /** The fingerprint of its value schema. A worker of 0.1.0 gives neither this nor `batchSize`. */
+  readonly schema?: string;
+  readonly batchSize?: number;
   readonly refreshAhead: boolean;
   readonly schedule?: { readonly cron: string; readonly tz: string } | undefined;
 }
@@ -46,8 +51,14 @@ export class Fleet {
     this.names = names;
   }
 
-  async announce(worker: WorkerRecord): Promise<void> {
-    await runScript(this.connection, 'announce', { keys: [this.key], args: [ALIVE_MS, member(worker)] });
+  /** Tells whether it was not listed before. */
+  async announce(worker: WorkerRecord): Promise<boolean> {
+    return (
+      (await runScript(this.connection, 'announceWorker', {
+        keys: [this.key],
+        args: [ALIVE_MS, member(worker)],
+      })) === 1
+    );
   }
 
   async leave(worker: WorkerRecord): Promise<void> {
@@ -64,6 +75,11 @@ export class Fleet {
     return this.recent.workers;
   }
 
+  /** Makes the next call of `workers` ask Redis. */
+  forget(): void {
+    this.recent = undefined;
+  }
+
   async serves({ pattern, version, origin, scheduled }: Need): Promise<boolean> {
     const fits = (served: ServedKey): boolean =>
       served.pattern === pattern &&
@@ -72,10 +88,10 @@ export class Fleet {
     return (await this.workers()).some(({ handlers }) => handlers.some(fits));
   }
 
-  /** For a chore that one worker should do each second: whether that is this one, now. */
-  async takeTurn(chore: string): Promise<boolean> {
+  /** For a task that one worker should do each second: whether that is this one, now. */
+  async takeTurn(task: string): Promise<boolean> {
     return (
-      (await this.connection.run((client) => client.set(this.names.turn(chore), 1, 'PX', TURN_MS, 'NX'))) !==
+      (await this.connection.run((client) => client.set(this.names.turn(task), 1, 'PX', TURN_MS, 'NX'))) !==
       null
     );
   }

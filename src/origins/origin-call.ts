@@ -8,7 +8,7 @@ import { durationParser, formatDuration, lifetime } from '../options.js';
 import { CallContext, type KeyContext, type LoadItem, RetryAfter } from './context.js';
 import type { Loader } from './handler.js';
 
-export interface Task {
+export interface KeyToLoad {
   readonly name: string;
   readonly params: Params;
   readonly reason: Reason;
@@ -17,12 +17,13 @@ export interface Task {
 
 export type LoadResult =
   | ({ readonly kind: 'loaded' } & Prepared)
-  /** `pauseMs` is set where the handler threw `ctx.retryAfter(...)`. */
-  | { readonly kind: 'failed'; readonly error: ForewarmError; readonly pauseMs?: number | undefined }
+  | { readonly kind: 'failed'; readonly error: ForewarmError }
+  /** The handler threw `ctx.retryAfter(...)`. */
+  | { readonly kind: 'deferred'; readonly error: ForewarmError }
   | { readonly kind: 'cancelled' };
 
-interface Slot {
-  readonly task: Task;
+interface Item {
+  readonly key: KeyToLoad;
   result: LoadResult | undefined;
   maxTtl: number | undefined;
 }
@@ -31,21 +32,23 @@ const parseTtl = durationParser('setTtl', lifetime);
 
 /** One call to the origin: runs a handler under its timeout, and validates and encodes what it returns. */
 export class OriginCall {
-  /** One result per task. Never rejects. */
+  /** One result per key. Never rejects. */
   readonly results: Promise<LoadResult[]>;
-  /** The pause that the handler threw, which counts even if it had settled every item. */
+  /** The longest pause that the handler asked for, which counts even if it had settled every item. */
   pauseMs = 0;
+  /** The places of the keys that failed only because the handler threw before it had settled them. */
+  thrownAt: number[] = [];
   private finish: ((results: LoadResult[]) => void) | undefined;
   private controller: AbortController | undefined;
   private readonly timer: NodeJS.Timeout;
   private readonly handler: Loader;
-  private readonly slots: readonly Slot[];
+  private readonly items: readonly Item[];
   private readonly logger: Logger;
 
-  /** At most `handler.batchSize` tasks. */
-  constructor(handler: Loader, tasks: readonly Task[], logger: Logger) {
+  /** At most `handler.batchSize` keys. */
+  constructor(handler: Loader, keys: readonly KeyToLoad[], logger: Logger) {
     this.handler = handler;
-    this.slots = tasks.map((task) => ({ task, result: undefined, maxTtl: undefined }));
+    this.items = keys.map((key) => ({ key, result: undefined, maxTtl: undefined }));
     this.logger = logger;
     this.results = new Promise((resolve) => (this.finish = resolve));
     this.timer = setTimeout(() => this.timeOut(), handler.timeout);
@@ -69,46 +72,57 @@ export class OriginCall {
     const { load, loadMany } = this.handler;
     try {
       if (loadMany !== undefined) {
-        const items = this.slots.map((slot) => this.item(slot));
+        const items = this.items.map((item) => this.loadItem(item));
         const returned = await loadMany(items, new CallContext(this, undefined));
         // Otherwise a handler written for DataLoader would have every key cached as absent.
         if (
           (Array.isArray(returned) || returned instanceof Map) &&
-          !this.slots.some(({ result }) => result)
+          !this.items.some(({ result }) => result)
         ) {
-          if ([...returned].some((row) => row != null))
-            throw 'loadMany returned rows. Pass each to item.resolve(row)';
+          if ([...returned].some((row) => row != null)) {
+            this.settle(({ name }) =>
+              failure(name, 'loadMany returned rows. Pass each to item.resolve(row)'),
+            );
+          }
         }
-        this.settle((task) => this.accept(task, undefined));
+        this.settle((key) => this.accept(key, undefined));
       } else {
-        const [slot] = this.slots as [Slot];
-        const context = Object.assign(new CallContext(this, slot.task.name), keyContext(slot));
-        const returned = await load?.(slot.task.params, context);
-        this.settle((task) => this.accept(task, returned));
+        const [item] = this.items as [Item];
+        const context = Object.assign(new CallContext(this, item.key.name), keyContext(item));
+        const returned = await load?.(item.key.params, context);
+        this.settle((key) => this.accept(key, returned));
       }
     } catch (thrown) {
-      if (thrown instanceof RetryAfter) this.pauseMs = thrown.pauseMs;
-      this.settle((task) => failure(task, thrown));
+      this.notePause(thrown);
+      if (!(thrown instanceof RetryAfter)) {
+        this.thrownAt = this.items.flatMap(({ result }, index) => (result ? [] : [index]));
+      }
+      this.settle(({ name }) => failure(name, thrown));
     }
   }
 
-  private item(slot: Slot): LoadItem<Key> {
-    const { reason, previous, setTtl } = keyContext(slot);
+  private loadItem(item: Item): LoadItem<Key> {
+    const { reason, previous, setTtl } = keyContext(item);
     return {
-      params: slot.task.params,
+      params: item.key.params,
       reason,
       previous,
       setTtl,
       resolve: (value) => {
-        slot.result ??= this.accept(slot.task, value);
+        item.result ??= this.accept(item.key, value);
       },
       reject: (error) => {
-        slot.result ??= failure(slot.task, error);
+        this.notePause(error);
+        item.result ??= failure(item.key.name, error);
       },
     };
   }
 
-  private accept({ params }: Task, returned: unknown): LoadResult {
+  private notePause(thrown: unknown): void {
+    if (thrown instanceof RetryAfter) this.pauseMs = Math.max(this.pauseMs, thrown.pauseMs);
+  }
+
+  private accept({ params }: KeyToLoad, returned: unknown): LoadResult {
     try {
       const { body, tags } = prepare(this.handler.key, params, returned);
       return { kind: 'loaded', body, tags, maxTtl: undefined };
@@ -119,10 +133,10 @@ export class OriginCall {
 
   private timeOut(): void {
     const why = `the handler timed out after ${formatDuration(this.handler.timeout)}. Make it faster, or raise its timeout`;
-    this.abort(new ForewarmError('LOAD_FAILED', why), (task) => failure(task, why));
+    this.abort(new ForewarmError('LOAD_FAILED', why), ({ name }) => failure(name, why));
   }
 
-  private abort(reason: Error, resultOf: (task: Task) => LoadResult): void {
+  private abort(reason: Error, resultOf: (key: KeyToLoad) => LoadResult): void {
     if (this.finish === undefined) return;
     this.settle(resultOf);
     this.controller ??= new AbortController();
@@ -130,32 +144,32 @@ export class OriginCall {
   }
 
   /** Items that the handler has settled keep their result. */
-  private settle(resultOf: (task: Task) => LoadResult): void {
+  private settle(resultOf: (key: KeyToLoad) => LoadResult): void {
     const { finish } = this;
     this.finish = undefined;
     clearTimeout(this.timer);
     finish?.(
-      this.slots.map((slot) => {
-        slot.result ??= resultOf(slot.task);
-        return slot.maxTtl === undefined ? slot.result : { ...slot.result, maxTtl: slot.maxTtl };
+      this.items.map((item) => {
+        item.result ??= resultOf(item.key);
+        return item.maxTtl === undefined ? item.result : { ...item.result, maxTtl: item.maxTtl };
       }),
     );
   }
 }
 
-function keyContext(slot: Slot): KeyContext<unknown> {
+function keyContext(item: Item): KeyContext<unknown> {
   return {
-    reason: slot.task.reason,
-    previous: () => slot.task.previous(),
+    reason: item.key.reason,
+    previous: () => item.key.previous(),
     setTtl: (ttl) => {
-      slot.maxTtl = Math.min(slot.maxTtl ?? Infinity, parseTtl(ttl));
+      item.maxTtl = Math.min(item.maxTtl ?? Infinity, parseTtl(ttl));
     },
   };
 }
 
-function failure({ name }: Task, thrown: unknown): LoadResult {
+export function failure(name: string, thrown: unknown): LoadResult {
   const error = new ForewarmError('LOAD_FAILED', `Loading ${name} failed: ${messageOf(thrown)}`, {
     cause: thrown,
   });
-  return { kind: 'failed', error, pauseMs: thrown instanceof RetryAfter ? thrown.pauseMs : undefined };
+  return { kind: thrown instanceof RetryAfter ? 'deferred' : 'failed', error };
 }

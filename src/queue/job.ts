@@ -1,48 +1,54 @@
 import { z } from 'zod';
+import { ForewarmError } from '../errors.js';
+import type { Definition } from '../keys/key.js';
 import { REASONS } from '../observability/events.js';
 
-/** Who a job is for, in the order that jobs run. */
-export const PRIORITY = { waiting: 1, refresh: 2, warm: 3 } as const;
-export type Urgency = keyof typeof PRIORITY;
+/** Jobs run in this order. Priority 1 is that of the misses which 0.1.0 queued. */
+export const PRIORITY = { refresh: 2, warm: 3 } as const;
+export type JobUrgency = keyof typeof PRIORITY;
 
-export function urgencyOf(priority: number): Urgency {
-  return (Object.keys(PRIORITY) as Urgency[]).find((urgency) => PRIORITY[urgency] === priority) ?? 'warm';
-}
-
-const ask = z.object({
+const jobKey = z.object({
   /** As people write it, such as `product:42`. */
   key: z.string(),
   reason: z.enum(REASONS),
   /** In the built-in encoding, as base64. */
   params: z.string(),
-  /** The stamp of the entry that the asker saw, or 0. */
+  /** The stamp of the entry that the requester saw, or 0. */
   seen: z.number(),
-  /** When it was asked, on the clock of the queue's Redis. */
-  at: z.number(),
-  /** Set where only readers that wait want the load. */
-  waiting: z.boolean().optional(),
-  /** The asker's trace context. */
+  /** The requester's trace context. */
   trace: z.string().optional(),
+  /** For `warm`: the reader that is told when the key has loaded. */
+  replyTo: z.object({ reader: z.string().regex(/^\w+$/), number: z.number().int() }).optional(),
 });
 
-export const JOB_FORMAT = 1;
+export const JOB_FORMAT = 2;
+export const SCHEDULE_FORMAT = 1;
 
-/** What every job says, a schedule's tick included. */
-export const jobHead = z.object({ v: z.literal(JOB_FORMAT), pattern: z.string(), version: z.number() });
+const keyDefinition = { pattern: z.string(), version: z.number() };
 
-/** A job is a nudge: it names keys, and Redis decides whether they still need a load. */
-export const jobData = jobHead.extend({
+/** A schedule's tick. */
+export const tickData = z.object({ v: z.literal(SCHEDULE_FORMAT), ...keyDefinition });
+
+/** A job only names keys. Redis decides whether they still need a load, so a repeated job does no harm. */
+export const jobData = z.object({
+  v: z.literal([1, JOB_FORMAT]),
+  ...keyDefinition,
+  /** When it was due to run, on the clock of the queue's Redis. */
   at: z.number(),
-  /** A batch job is added with none, and takes its own. They come last, which take.lua relies on. */
-  asks: z.array(ask),
+  /** Empty only in format 1, where it stood for keys that waited outside the queue. */
+  asks: z.array(jobKey),
 });
 
-export type Ask = z.output<typeof ask>;
-export type JobHead = z.output<typeof jobHead>;
+export type JobKey = z.output<typeof jobKey>;
+export type TickData = z.output<typeof tickData>;
 export type JobData = z.output<typeof jobData>;
 
 /** Enough to see in Bull Board what has just happened. By count, since ages depend on the hosts' clocks. */
 export const RETENTION = { completed: 50, failed: 200 } as const;
 
-/** BullMQ heeds a pause (lua/lib/pause.lua) only on a queue that has a limiter. */
-export const UNREACHABLE_LIMIT = { max: 1e15, duration: 60_000 } as const;
+export function backlogFull({ pattern, origin }: Definition): ForewarmError {
+  return new ForewarmError(
+    'OVERLOADED',
+    `The queue for ${pattern} is at its maxBacklog of ${origin.maxBacklog} keys. Add workers, or raise the origin's limits`,
+  );
+}

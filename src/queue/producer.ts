@@ -1,180 +1,243 @@
-import { createHash } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import type { JobsOptions } from 'bullmq';
-import { ForewarmError } from '../errors.js';
-import type { Family } from '../keys/key.js';
-import type { Reason } from '../observability/events.js';
+import { LRUCache } from 'lru-cache';
+import type { Definition } from '../keys/key.js';
 import type { Reporter } from '../observability/reporter.js';
 import { Batcher } from '../redis/batcher.js';
-import type { Lane, Rest, Screened } from './backlog.js';
-import { JOB_FORMAT, type JobData, PRIORITY, type Urgency, urgencyOf } from './job.js';
+import type { ServerTime } from '../redis/clock.js';
+import { monotonicNow } from '../redis/monotonic.js';
+import { backlogFull, JOB_FORMAT, type JobData, type JobKey, type JobUrgency, PRIORITY } from './job.js';
+import type { Notices } from './notices.js';
 import type { Queues } from './queues.js';
+import type { Routes } from './routes.js';
 
-export interface Request {
-  readonly key: string;
-  readonly reason: Reason;
-  /** From `Naming.pack`. */
-  readonly params: string;
-  readonly seen: number;
-  readonly trace?: string | undefined;
-}
+const KEYS_PER_STEP = 1024;
+/** Up to this many keys of a `load` handler get a job each. More are spread over about this many jobs. */
+const JOBS_PER_STEP = 32;
+/** A queue's length is read this often, and in between this process counts what it adds. */
+const RECOUNT_MS = 1000;
+/** Well within the time for which a worker goes on watching a queue after a notice. */
+const NOTIFY_EVERY_MS = 2000;
+const REMEMBERED_KEYS = 50_000;
 
 interface NewJob {
   readonly name: string;
   readonly data: JobData;
-  readonly opts: JobsOptions;
+  readonly opts: JobsOptions & { jobId: string; deduplication: { id: string } };
 }
 
-const ASKS_PER_CALL = 256;
+interface OriginQueue {
+  /** Keys in it, as far as this process knows. */
+  keys: number;
+  countedAt: number;
+  notifiedAt: number;
+}
 
-/** Turns requests for loads into deduplicated jobs. */
+export interface ProducerServices {
+  readonly queues: Queues;
+  readonly routes: Routes;
+  readonly notices: Notices;
+  readonly queueTime: ServerTime;
+  readonly reporter: Reporter;
+}
+
+/** Turns refreshes into deduplicated BullMQ jobs. Keys that are asked for together share jobs. */
 export class Producer {
-  private readonly lanes = new WeakMap<Family, Partial<Record<Urgency, Batcher<Request, number>>>>();
-  /** Remembered, so that keys still gather in the second after a wipe, before a worker says so again. */
-  private readonly batched = new WeakSet<Family>();
-  private readonly queues: Queues;
-  private readonly reporter: Reporter;
+  private readonly services: ProducerServices;
+  private readonly batchers = new WeakMap<
+    Definition,
+    Partial<Record<JobUrgency, Batcher<JobKey, undefined>>>
+  >();
+  private readonly origins = new Map<string, OriginQueue>();
+  /** BullMQ deduplicates a shared job only as a whole, so this remembers which job each of its keys went into. */
+  private readonly sharedJobs = new LRUCache<string, string>({
+    maxSize: REMEMBERED_KEYS,
+    sizeCalculation: () => 1,
+  });
+  private readonly idPrefix = randomBytes(4).toString('hex');
+  private jobsMade = 0;
 
-  constructor(queues: Queues, reporter: Reporter) {
-    this.queues = queues;
-    this.reporter = reporter;
+  constructor(services: ProducerServices) {
+    this.services = services;
   }
 
-  /** Resolves once the key is queued, with the ms for which its origin is paused. */
-  ask(family: Family, urgency: Urgency, request: Request): Promise<number> {
-    const lanes = this.lanes.get(family) ?? {};
-    this.lanes.set(family, lanes);
-    lanes[urgency] ??= new Batcher((requests) => this.send(family, urgency, requests), {
-      weight: ASKS_PER_CALL,
+  /** Resolves once the key is queued. */
+  enqueue(definition: Definition, urgency: JobUrgency, key: JobKey): Promise<undefined> {
+    const batchers = this.batchers.get(definition) ?? {};
+    this.batchers.set(definition, batchers);
+    batchers[urgency] ??= new Batcher((keys) => this.send(definition, urgency, keys), {
+      weight: KEYS_PER_STEP,
       inFlight: 2,
     });
-    const lane = lanes[urgency];
-    return lane.size < family.origin.maxBacklog ? lane.add(request) : Promise.reject(overloaded(family));
+    const batcher = batchers[urgency];
+    return batcher.size < definition.origin.maxBacklog
+      ? batcher.add(key)
+      : Promise.reject(backlogFull(definition));
   }
 
-  /** Makes sure that a job is on its way to take the pattern's pending keys. */
-  async nudge(family: Family, urgency: Urgency): Promise<void> {
-    await this.send(family, urgency, []);
-  }
-
-  /** Adds jobs for the keys that a batch has left. Two at a time, they soon fill every free slot of the fleet. */
-  follow(family: Family, { priority, at, spread }: Rest): Promise<unknown> {
-    const job = batchJob(family, urgencyOf(priority), at);
-    return this.add(family, spread ? [job, { ...job, opts: { priority } }] : [job]);
-  }
-
-  /** One delayed job for some keys. Its id is its own, or its delay would swallow the asks of misses. */
-  askLater(
-    family: Family,
-    groups: readonly { requests: Request[]; at: number; delay: number }[],
+  /** One delayed job for each group. Its id is its own, or its delay would swallow other refreshes of its keys. */
+  enqueueLater(
+    definition: Definition,
+    groups: readonly { keys: JobKey[]; delay: number }[],
   ): Promise<unknown> {
-    return this.add(
-      family,
-      groups.map(({ requests, at, delay }) => {
-        const [{ key }] = requests as [Request];
-        // Of all its keys: under the first one's id, a group that has grown would pass for a duplicate.
-        const members = JSON.stringify(requests.map(({ key, seen }) => `${seen} ${key}`).sort());
-        const digest = createHash('sha256').update(members).digest('base64url');
-        const deduplication = { id: `#${family.slug}:ahead:${digest}` };
-        const name = requests.length === 1 ? key : family.pattern;
-        const asks = requests.map((request) => ({ ...request, at }));
-        return {
-          name,
-          data: dataOf(family, at, asks),
-          opts: { priority: PRIORITY.refresh, delay, deduplication },
-        };
-      }),
-    );
-  }
-
-  private async send(family: Family, urgency: Urgency, requests: Request[]): Promise<(number | Error)[]> {
-    const lane = laneOf(family, urgency);
-    const { priority } = lane;
-    const screened = requests.map((request) => toScreen(family, urgency, request));
-    const { now, verdicts, orphans, batched, needsBatchJob, pausedMs } = await this.queues.backlog.screen(
-      lane,
-      screened,
-      this.batched.has(family),
-    );
-    if (batched) this.batched.add(family);
-    else this.batched.delete(family);
-
-    const jobs: NewJob[] = [];
-    requests.forEach((request, index) => {
-      if (verdicts[index] !== 'add') return;
-      const data = dataOf(family, now, [{ ...request, at: now, waiting: lane.onlyWaiters || undefined }]);
-      const opts = { priority, deduplication: screened[index]?.deduplication };
-      jobs.push({
-        name: request.key,
-        data,
-        opts: request.trace ? { ...opts, telemetry: { metadata: request.trace } } : opts,
-      });
+    const jobs = groups.map(({ keys, delay }) => {
+      const job = this.jobOf(definition, 'refresh', keys, delay);
+      return {
+        ...job,
+        opts: { ...job.opts, delay, deduplication: { id: `ahead:${digestOf(definition, keys)}` } },
+      };
     });
-    if (needsBatchJob) jobs.push(batchJob(family, urgency, now));
-    await this.add(family, jobs);
-    for (const id of orphans) this.removeOrphan(family, id);
-    return verdicts.map((verdict) => (verdict === 'full' ? overloaded(family) : pausedMs));
+    return this.add(definition, jobs);
   }
 
-  private async add({ origin }: Family, jobs: NewJob[]): Promise<unknown> {
-    if (jobs.length === 0) return;
-    const queue = this.queues.of(origin.name);
-    // `addBulk` makes a pipeline, which costs more than it saves on two jobs.
-    return this.queues.connection.run<unknown>(() =>
+  private async send(
+    definition: Definition,
+    urgency: JobUrgency,
+    keys: JobKey[],
+  ): Promise<(undefined | Error)[]> {
+    const { routes, queueTime } = this.services;
+    const [fresh, room, route] = await Promise.all([
+      this.notInSharedJobs(definition, urgency, keys),
+      this.roomFor(definition, urgency, keys.length),
+      keys.length > 1 ? routes.find(definition) : undefined,
+      queueTime.sync(),
+    ]);
+    const accepted = fresh.slice(0, room);
+    const { batchSize = 1 } = route ?? {};
+    const perJob = batchSize > 1 ? batchSize : Math.ceil(accepted.length / JOBS_PER_STEP);
+    const jobs: NewJob[] = [];
+    for (let start = 0; start < accepted.length; start += perJob) {
+      jobs.push(this.jobOf(definition, urgency, accepted.slice(start, start + perJob), 0));
+    }
+
+    this.originOf(definition).keys += accepted.length;
+    const ids = await this.add(definition, jobs);
+    jobs.forEach(({ data: { asks } }, index) => {
+      if (asks.length > 1)
+        for (const { key } of asks) this.sharedJobs.set(idOf(definition, urgency, key), ids[index]);
+    });
+    const refused = new Set(fresh.slice(room));
+    const error = refused.size > 0 ? backlogFull(definition) : undefined;
+    return keys.map((key) => (refused.has(key) ? error : undefined));
+  }
+
+  private async notInSharedJobs(
+    definition: Definition,
+    urgency: JobUrgency,
+    keys: JobKey[],
+  ): Promise<JobKey[]> {
+    const distinct = [...new Map(keys.map((key) => [key.key, key])).values()];
+    const jobIds = distinct.map(({ key }) => this.sharedJobs.get(idOf(definition, urgency, key)));
+    const states = new Map<string | undefined, string>();
+    await Promise.all(
+      Array.from(new Set(jobIds), async (id) => id && states.set(id, await this.stateOf(definition, id))),
+    );
+    return distinct.filter((key, index) => {
+      const state = states.get(jobIds[index]) ?? 'unknown';
+      return state === 'active' ? mustFollowRunningJob(key) : isOver(state);
+    });
+  }
+
+  /** Warming leaves half of the backlog to refreshes. */
+  private async roomFor(definition: Definition, urgency: JobUrgency, wanted: number): Promise<number> {
+    const { name, maxBacklog } = definition.origin;
+    const most = urgency === 'warm' ? Math.ceil(maxBacklog / 2) : maxBacklog;
+    const origin = this.originOf(definition);
+    if (monotonicNow() - origin.countedAt > RECOUNT_MS || origin.keys + wanted > most) {
+      const { waiting, misses } = await this.services.queues.state(name, origin.keys >= most ? undefined : 0);
+      origin.keys = waiting - misses;
+      origin.countedAt = monotonicNow();
+    }
+    return Math.max(0, most - origin.keys);
+  }
+
+  /** Gives the id of each job, or of the one that it duplicates. */
+  private async add(definition: Definition, jobs: readonly NewJob[]): Promise<string[]> {
+    if (jobs.length === 0) return [];
+    this.notifyWorkers(definition);
+    const added = await this.services.queues.run(definition.origin.name, (queue) =>
+      // `addBulk` makes a pipeline, which costs more than it saves on two jobs.
       jobs.length > 2
-        ? queue.addBulk(jobs)
+        ? queue.addBulk([...jobs])
         : Promise.all(jobs.map(({ name, data, opts }) => queue.add(name, data, opts))),
     );
+    return Promise.all(
+      jobs.map((job, index) => this.unlessOrphaned(definition, job, added[index]?.id as string)),
+    );
   }
 
-  private removeOrphan({ origin }: Family, id: string): void {
-    this.queues.connection
-      .run(() => this.queues.of(origin.name).remove(id))
-      .catch((error) => this.reporter.failed('removing an orphaned job', error));
+  /** A job that has been deleted from Redis leaves its deduplication id, which would swallow every later one. */
+  private async unlessOrphaned(
+    definition: Definition,
+    { name, data, opts }: NewJob,
+    id: string,
+  ): Promise<string> {
+    if (id === opts.jobId || !isOver(await this.stateOf(definition, id))) return id;
+    return this.services.queues.run(definition.origin.name, async (queue) => {
+      await queue.removeDeduplicationKey(opts.deduplication.id);
+      return (await queue.add(name, data, opts)).id as string;
+    });
+  }
+
+  private stateOf({ origin }: Definition, jobId: string): Promise<string> {
+    return this.services.queues.run(origin.name, (queue) => queue.getJobState(jobId));
+  }
+
+  /** An idle worker does not watch its queues. */
+  private notifyWorkers(definition: Definition): void {
+    const { notices, reporter } = this.services;
+    const origin = this.originOf(definition);
+    if (monotonicNow() - origin.notifiedAt < NOTIFY_EVERY_MS) return;
+    origin.notifiedAt = monotonicNow();
+    notices
+      .toAll({ kind: 'jobs', origin: definition.origin.name })
+      .catch((error) => error.code === 'CLOSED' || reporter.failed('telling workers of a job', error));
+  }
+
+  private originOf({ origin: { name } }: Definition): OriginQueue {
+    const origin = this.origins.get(name) ?? { keys: 0, countedAt: -Infinity, notifiedAt: -Infinity };
+    this.origins.set(name, origin);
+    return origin;
+  }
+
+  private jobOf(definition: Definition, urgency: JobUrgency, asks: JobKey[], delay: number): NewJob {
+    const { pattern, version } = definition;
+    const only = asks.length === 1 ? asks[0] : undefined;
+    const deduplication = {
+      id: idOf(definition, urgency, only?.key ?? digestOf(definition, asks)),
+      keepLastIfActive: asks.some(mustFollowRunningJob),
+    };
+    return {
+      name: only?.key ?? pattern,
+      data: { v: JOB_FORMAT, pattern, version, at: Math.round(this.services.queueTime.now() + delay), asks },
+      opts: {
+        jobId: `${this.idPrefix}-${++this.jobsMade}`,
+        priority: PRIORITY[urgency],
+        deduplication,
+        ...(only?.trace && { telemetry: { metadata: only.trace } }),
+      },
+    };
   }
 }
 
-function laneOf({ origin, slug }: Family, urgency: Urgency): Lane {
-  return {
-    origin,
-    slug,
-    priority: PRIORITY[urgency],
-    onlyWaiters: urgency === 'waiting',
-    // Warming leaves room for readers.
-    maxBacklog: urgency === 'warm' ? Math.ceil(origin.maxBacklog / 2) : origin.maxBacklog,
-    batchId: `#${slug}:${urgency}:batch`,
-  };
+function isOver(state: string): boolean {
+  return state === 'completed' || state === 'failed' || state === 'unknown';
 }
 
-function batchJob(family: Family, urgency: Urgency, at: number): NewJob {
-  const { priority, batchId } = laneOf(family, urgency);
-  return {
-    name: family.pattern,
-    data: dataOf(family, at, []),
-    opts: { priority, deduplication: { id: batchId } },
-  };
+/** A running job may be past its commit. Only what hits or `warm` repeat anyway can be left to it. */
+function mustFollowRunningJob({ reason }: JobKey): boolean {
+  return reason !== 'early' && reason !== 'stale' && reason !== 'warm';
 }
 
-function toScreen({ slug }: Family, urgency: Urgency, request: Request): Screened {
-  const { key, reason } = request;
-  return {
-    name: key,
-    ask: JSON.stringify(request),
-    deduplication: {
-      // An id per urgency: a key moves up by getting a second job, and the first then finds nothing to do.
-      id: `${key}#${slug}:${urgency}`,
-      // A running job may be past its commit. Only the asks that hits repeat anyway can be left to it.
-      keepLastIfActive: reason !== 'early' && reason !== 'stale',
-    },
-  };
+/** One for each urgency: a key moves up by getting a second job, and the first then finds nothing to do. */
+function idOf({ slug }: Definition, urgency: JobUrgency, key: string): string {
+  return `${key}#${slug}:${urgency}`;
 }
 
-function dataOf({ pattern, version }: Family, at: number, asks: JobData['asks']): JobData {
-  return { v: JOB_FORMAT, pattern, version, at, asks };
-}
-
-function overloaded({ pattern, origin }: Family): ForewarmError {
-  return new ForewarmError(
-    'OVERLOADED',
-    `The queue for ${pattern} is at its maxBacklog of ${origin.maxBacklog} keys. Add workers, or raise the origin's limits`,
+function digestOf({ slug }: Definition, keys: readonly JobKey[]): string {
+  return hash(
+    'sha256',
+    JSON.stringify([slug, keys.map(({ key, seen }) => `${seen} ${key}`).sort()]),
+    'base64url',
   );
 }

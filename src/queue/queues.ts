@@ -1,18 +1,19 @@
 import { Queue } from 'bullmq';
 import type { ServerTime } from '../redis/clock.js';
 import type { Connection } from '../redis/connection.js';
+import { monotonicNow } from '../redis/monotonic.js';
 import { type Names, queueName } from '../redis/names.js';
-import { Backlog } from './backlog.js';
-import { followClock } from './clock.js';
-import { PRIORITY } from './job.js';
-import { type QueueState, readQueue } from './queue-state.js';
+import { followClock } from './bullmq-internals.js';
+import { originKeys } from './names.js';
+import { type QueueState, readQueueState } from './queue-state.js';
 import { REPEAT_SETTINGS } from './repeat.js';
+
+const SHARED_MS = 100;
 
 /** The origins' BullMQ queues, on a connection that fails fast. */
 export class Queues {
   readonly connection: Connection;
-  readonly backlog: Backlog;
-  private readonly names: Names;
+  readonly names: Names;
   private readonly time: ServerTime | undefined;
   private readonly open = new Map<string, Queue>();
   private readonly recent = new Map<string, { at: number; state: Promise<QueueState> }>();
@@ -20,7 +21,6 @@ export class Queues {
   /** `time` is needed only to add delayed jobs or schedules. */
   constructor(connection: Connection, names: Names, time?: ServerTime) {
     this.connection = connection;
-    this.backlog = new Backlog(connection, names);
     this.names = names;
     this.time = time;
   }
@@ -37,7 +37,7 @@ export class Queues {
         skipVersionCheck: true,
         skipMetasUpdate: true,
       });
-      // These are the connection's errors, which the connection reports.
+      // These are the connection's errors, which it reports itself.
       queue.on('error', () => {});
       if (this.time) followClock(queue.backend, this.time);
       this.open.set(origin, queue);
@@ -45,12 +45,21 @@ export class Queues {
     return queue;
   }
 
-  /** Calls within a tenth of a second share an answer. */
-  state(origin: string): Promise<QueueState> {
-    const at = performance.now();
+  /** Runs commands on an origin's queue, within the connection's deadline. */
+  run<Result>(origin: string, command: (queue: Queue) => Promise<Result>): Promise<Result> {
+    return this.connection.run(() => command(this.of(origin)));
+  }
+
+  isPaused(origin: string): Promise<boolean> {
+    return this.run(origin, (queue) => queue.isPaused());
+  }
+
+  /** Calls within `maxAgeMs` share an answer. */
+  state(origin: string, maxAgeMs = SHARED_MS): Promise<QueueState> {
+    const at = monotonicNow();
     const recent = this.recent.get(origin);
-    if (recent !== undefined && at - recent.at < 100) return recent.state;
-    const state = readQueue(this.connection, this.names, origin, Object.values(PRIORITY));
+    if (recent !== undefined && at - recent.at < maxAgeMs) return recent.state;
+    const state = readQueueState(this.connection, this.of(origin), originKeys(this.names, origin));
     this.recent.set(origin, { at, state });
     return state;
   }

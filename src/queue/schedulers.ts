@@ -1,7 +1,7 @@
 import type { Queue } from 'bullmq';
 import { slugOf } from '../keys/key.js';
 import { SCHEDULES } from '../redis/names.js';
-import { JOB_FORMAT, type JobHead, jobHead } from './job.js';
+import { SCHEDULE_FORMAT, type TickData, tickData } from './job.js';
 import type { Queues } from './queues.js';
 
 export interface Schedule {
@@ -28,7 +28,7 @@ export class Schedulers {
   async list(): Promise<StoredSchedule[]> {
     const schedulers = await this.run((queue) => queue.getJobSchedulers());
     return schedulers.flatMap((scheduler) => {
-      const { data } = jobHead.safeParse(scheduler?.template?.data);
+      const { data } = tickData.safeParse(scheduler?.template?.data);
       if (data === undefined) return [];
       const { pattern: cron = '', tz = 'UTC', next = 0 } = scheduler;
       return [{ pattern: data.pattern, version: data.version, cron, tz, next }];
@@ -37,7 +37,7 @@ export class Schedulers {
 
   /** This deletes a tick that is due, so compare first. */
   async put({ pattern, version, cron, tz }: Schedule): Promise<void> {
-    const data: JobHead = { v: JOB_FORMAT, pattern, version };
+    const data: TickData = { v: SCHEDULE_FORMAT, pattern, version };
     await this.run((queue) =>
       queue.upsertJobScheduler(slugOf(pattern, version), { pattern: cron, tz }, { name: pattern, data }),
     );
@@ -66,7 +66,7 @@ export class Schedulers {
   }
 
   private run<T>(command: (queue: Queue) => Promise<T>): Promise<T> {
-    return this.queues.connection.run(() => command(this.queues.of(SCHEDULES)));
+    return this.queues.run(SCHEDULES, command);
   }
 }
 

@@ -1,10 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import type { Definition } from '../keys/key.js';
 import type { Params } from '../keys/params.js';
+import type { ReplyAddress } from '../leases/replies.js';
 import { increment } from '../observability/counters.js';
 import type { Reason } from '../observability/events.js';
 import type { Reporter } from '../observability/reporter.js';
-import type { Urgency } from '../queue/job.js';
+import type { JobUrgency } from '../queue/job.js';
 import type { Producer } from '../queue/producer.js';
 
 /** A key that may be asked for. */
@@ -20,7 +21,7 @@ export interface Subject {
 const LEAST_GATE_MS = 250;
 const GREATEST_GATE_MS = 2000;
 
-/** Asks for loads. */
+/** Asks for the loads that no read waits for. Each becomes part of a BullMQ job. */
 export class Asks {
   private readonly gates = new LRUCache<string, { seen: number; until: number }>({ max: 10_000 });
   private readonly inFlight = new Set<Promise<unknown>>();
@@ -32,23 +33,23 @@ export class Asks {
     this.reporter = reporter;
   }
 
-  /** Resolves once the key is queued, with the ms for which its origin is paused. */
+  /** Resolves once the key has a job. */
   async send(
-    { definition, params, name, traceContext }: Subject,
-    urgency: Urgency,
+    subject: Subject,
+    urgency: JobUrgency,
     reason: Reason,
     seen: number,
-  ): Promise<number> {
-    increment(this.reporter.countersOf(definition).asks, reason);
-    const trace = traceContext === undefined ? undefined : this.reporter.tracing?.serialize(traceContext);
-    if (this.reporter.listening)
-      this.reporter.emit({ type: 'ask', pattern: definition.pattern, key: name, reason });
-    return this.producer.ask(definition, urgency, {
+    replyTo?: ReplyAddress,
+  ): Promise<void> {
+    const { definition, params, name } = subject;
+    const trace = reportAsk(this.reporter, subject, reason);
+    await this.producer.enqueue(definition, urgency, {
       key: name,
       reason,
       params: definition.naming.pack(params),
       seen,
       trace,
+      replyTo,
     });
   }
 
@@ -74,4 +75,15 @@ export class Asks {
   flushed(): Promise<unknown> {
     return Promise.all(this.inFlight);
   }
+}
+
+/** Counts a request for a load, and gives the trace context that it carries. */
+export function reportAsk(
+  reporter: Reporter,
+  { definition, name, traceContext }: Subject,
+  reason: Reason,
+): string | undefined {
+  increment(reporter.countersOf(definition).asks, reason);
+  if (reporter.listening) reporter.emit({ type: 'ask', pattern: definition.pattern, key: name, reason });
+  return traceContext === undefined ? undefined : reporter.tracing?.serialize(traceContext);
 }

@@ -3,15 +3,13 @@ import { settlesWithin } from '../deadline.js';
 import { ForewarmError } from '../errors.js';
 import type { Key } from '../keys/key.js';
 import { parseTag } from '../keys/tags.js';
-import { Fleet } from '../observability/fleet.js';
 import { byPattern, render } from '../observability/metrics.js';
 import { Reporter } from '../observability/reporter.js';
 import { Statistics } from '../observability/statistics.js';
 import { TopKeys } from '../observability/top-keys.js';
 import { parseOptions } from '../options.js';
 import { type Handler, handlersOption, indexHandlers } from '../origins/handler.js';
-import { Producer } from '../queue/producer.js';
-import { Queues } from '../queue/queues.js';
+import { openQueueServices } from '../queue/services.js';
 import { closedError } from '../redis/connection.js';
 import { Connections } from '../redis/connections.js';
 import { type ConnectionOptions, connectionOptions } from '../settings.js';
@@ -25,8 +23,7 @@ import { abortable, callSettings } from './hit/read-options.js';
 import { TrafficMeter } from './hit/traffic.js';
 import type { InvalidationCounts, Reader, ReadOptions, WarmCounts, WarmOptions } from './interface.js';
 import { READER_METRICS } from './metrics.js';
-import { diagnose } from './miss/diagnosis.js';
-import { Polls } from './miss/polls.js';
+import { StandIn } from './miss/stand-in.js';
 import { Waiters } from './miss/waiters.js';
 import { Warming } from './warm.js';
 import { isSource, parseBulkOptions, parseInvalidateOptions, parseSource } from './writes/arguments.js';
@@ -35,7 +32,7 @@ import { keyTargets, Writes } from './writes/writes.js';
 export interface ReaderOptions extends ConnectionOptions {
   /** The memory for the local copies of all keys that set `local`. Default 64 MiB. */
   localMaxBytes?: number | undefined;
-  /** Handlers that this reader runs itself while Redis is out of reach: single-flight, capped, storing nothing. */
+  /** Handlers that this reader runs itself while Redis is out of reach, or no worker serves their keys. */
   fallback?: readonly Handler[] | undefined;
 }
 
@@ -59,24 +56,18 @@ class RedisReader {
   private readonly services: Services;
   private readonly writes: Writes;
   private readonly meter: TrafficMeter;
+  private readonly standIn: StandIn;
   private closing: Promise<void> | undefined;
 
   constructor(settings: z.output<typeof readerOptions>) {
     const fallbackHandlers = indexHandlers(settings.fallback);
     const reporter = new Reporter(settings);
-    const connections = new Connections(settings, reporter);
+    const connections = new Connections(settings, reporter, 'reader');
     const { names, cache, queue } = connections;
-    const queues = new Queues(queue, names);
-    const fleet = new Fleet(queue, names);
-    const asks = new Asks(new Producer(queues, reporter), reporter);
-    const polls = new Polls(cache, names);
-    const waiters = new Waiters({
-      polls,
-      asks,
-      redisTimeout: settings.redisTimeout,
-      diagnose: (definition) => diagnose(definition, fleet, queues),
-    });
-    polls.listen(connections.open(settings.redis), waiters, reporter);
+    const queueServices = openQueueServices(connections, reporter);
+    const asks = new Asks(queueServices.producer, reporter);
+    this.standIn = new StandIn(queueServices, fallbackHandlers);
+    const waiters = new Waiters(queueServices, asks, (notice) => this.standIn.serve(notice));
 
     this.connections = connections;
     this.writes = new Writes(connections, asks, reporter);
@@ -238,6 +229,7 @@ class RedisReader {
     // A short-lived process may close straight after an invalidation, or a read that asked for a refresh.
     const pending = Promise.all([
       leaving,
+      this.standIn.close(),
       this.services.asks.flushed(),
       this.writes.close(),
       this.meter.close(),

@@ -1,5 +1,5 @@
 import { freshUntil } from '../entries/freshness.js';
-import { readHeader } from '../entries/header.js';
+import { readHeader, stampOf } from '../entries/header.js';
 import type { ForewarmError } from '../errors.js';
 import type { Definition } from '../keys/key.js';
 import type { Params } from '../keys/params.js';
@@ -16,7 +16,6 @@ export interface WarmSink {
 
 /** One key of a `warm`. It waits like a read, at low priority, and looks at nothing but the header. */
 export class WarmRead implements EntryRequest, Waiting {
-  readonly urgency = 'warm';
   readonly wait = Infinity;
   readonly definition: Definition;
   readonly params: Params;
@@ -24,6 +23,7 @@ export class WarmRead implements EntryRequest, Waiting {
   readonly entryKey: string;
   waitingSince: number | undefined;
   unreadable: unknown;
+  seen = 0;
   private readonly binding: Binding;
   private readonly index: number;
   private readonly sink: WarmSink;
@@ -39,6 +39,7 @@ export class WarmRead implements EntryRequest, Waiting {
   }
 
   receive(raw: Buffer | null, timing: ReadTiming): void {
+    this.seen = stampOf(raw);
     if (!this.take(raw, timing)) this.binding.waiters.add(this, timing.begunAt);
   }
 

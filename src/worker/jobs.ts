@@ -1,108 +1,152 @@
-import { messageOf } from '../errors.js';
-import { definitionId, type Family, slugOf } from '../keys/key.js';
+import { ForewarmError, messageOf } from '../errors.js';
+import { definitionId } from '../keys/key.js';
 import type { Origin } from '../keys/origin.js';
 import type { Loader } from '../origins/handler.js';
+import type { Ending, Requester } from '../origins/load-request.js';
+import { paramsOf } from '../origins/load-service.js';
 import type { Delivery, JobResult } from '../queue/consumer.js';
-import { type Ask, JOB_FORMAT, type JobData, jobData } from '../queue/job.js';
+import { type JobData, type JobKey, jobData } from '../queue/job.js';
+import { migratePendingKeys } from '../queue/migrate-format-1.js';
+import { monotonicNow } from '../redis/monotonic.js';
 import { handBack } from './hand-back.js';
-import { Loads, type Report } from './loads.js';
 import type { Services } from './services.js';
 
-const LARGEST_BATCH = 1000;
-/** Behind a backlog, a quick `load` gets several keys per job, one after another: about this long's worth. */
-const RUN = { ms: 8, keys: 32 };
-/** If the origin turns slow, the rest of a run goes back to the queue, where pauses and priorities apply. */
-const LONGEST_RUN_MS = 50;
+/** A stalled job comes back after this for the keys that are still leased. */
+const LEASED_RETRY_MS = 500;
+/** A job of a pattern whose calls hang makes way for other patterns' jobs for this long. */
+const STUCK_RETRY_MS = 1000;
 
-/** Works out what a job from an origin's queue is for: which keys, and whose handler. */
+/** A job whose keys are in the dispatcher. */
+interface JobInHand {
+  readonly handler: Loader;
+  readonly warm: boolean;
+  readonly requesters: Set<Requester>;
+  /** For how long it is put off, if its keys are returned. Undefined passes it to another worker. */
+  delayMs?: number;
+}
+
+/** Runs the jobs of one origin's queue: hands their keys to its dispatcher, and says what came of them. */
 export class Jobs {
-  readonly loads: Loads;
+  /** How many the consumer fetches at once: enough to fill every slot, and a batch, with as many again waiting. */
+  readonly concurrency: number;
   private readonly services: Services;
+  private readonly origin: Origin;
+  private readonly inHand = new Set<JobInHand>();
 
-  constructor(services: Services) {
+  constructor(services: Services, origin: Origin, slots: number) {
+    const handlers = [...services.handlers.values()].filter(({ key }) => key.origin.name === origin.name);
+    const largestBatch = Math.max(...handlers.map(({ batchSize }) => batchSize));
     this.services = services;
-    this.loads = new Loads(services);
+    this.origin = origin;
+    this.concurrency = Math.max(
+      2 * Math.min(slots, origin.concurrency ?? slots),
+      Math.min(largestBatch, 100),
+    );
   }
 
-  async process(origin: Origin, delivery: Delivery): Promise<JobResult> {
-    if (this.loads.aborted) return { kind: 'pass' };
+  async process(delivery: Delivery): Promise<JobResult> {
     const { data } = jobData.safeParse(delivery.data);
-    if (data === undefined) {
-      return { kind: 'done', summary: `ignored: not a Forewarm job of format ${JOB_FORMAT}` };
-    }
+    if (data === undefined) return { kind: 'done', summary: 'ignored: not a Forewarm job of a known format' };
     try {
-      return await this.run(origin, data, delivery);
+      return await this.run(data, delivery);
     } catch (error) {
-      if (!this.loads.aborted) this.services.reporter.failed('running a job', error);
+      this.services.reports.failed('running a job', error);
       return { kind: 'failed', message: messageOf(error) };
     }
   }
 
-  private async run(origin: Origin, data: JobData, delivery: Delivery): Promise<JobResult> {
-    const { pattern, version } = data;
-    const handler = this.services.handlers.get(definitionId(pattern, version));
-    if (handler?.key.origin.name !== origin.name) {
-      const result = await handBack(this.services, { ...data, origin: origin.name }, delivery, data.at);
-      if (result.kind === 'failed' && data.asks.length === 0) {
-        await this.take(
-          { pattern, version, origin, slug: slugOf(pattern, version) },
-          delivery,
-          LARGEST_BATCH,
-        );
-      }
-      return result;
+  /**
+   * Jobs that only wait must not keep more useful ones in Redis from being fetched. So a full consumer puts
+   * back its newest warming job, and those of patterns that hang.
+   */
+  makeRoom(): void {
+    if (this.inHand.size < this.concurrency) return;
+    const dispatcher = this.services.loads.dispatcherOf(this.origin);
+    const jobs = [...this.inHand];
+    const newestWarm = jobs.findLast(({ warm }) => warm);
+    for (const job of jobs) {
+      const stuck = dispatcher.isStuck(job.handler);
+      if (!stuck && job !== newestWarm) continue;
+      job.delayMs = stuck ? STUCK_RETRY_MS : 0;
+      dispatcher.withdraw(job.handler, (requester) => job.requesters.has(requester));
+    }
+  }
+
+  private async run(data: JobData, delivery: Delivery): Promise<JobResult> {
+    const { handlers, routes, queues, producer } = this.services;
+    const handler = handlers.get(definitionId(data.pattern, data.version));
+    // A worker with a newer value schema does the refreshes, or old and new would overwrite each other in turn.
+    if (handler?.key.origin.name !== this.origin.name || routes.isSuperseded(handler.key)) {
+      return handBack(this.services, { ...data, origin: this.origin.name }, delivery, data.at);
+    }
+    if (data.asks.length === 0) {
+      await migratePendingKeys(handler.key, queues, producer);
+      return { kind: 'done', summary: 'its keys have been given jobs' };
     }
 
-    const asks =
-      data.asks.length > 0 ? data.asks : await this.take(handler.key, delivery, this.keysPerJob(handler));
-    const { tracing } = this.services.reporter;
-    const report: Report = { outcomes: [], failure: undefined };
-    // A stalled job keeps all its keys, since it may have to come back for those that are still leased.
-    const yieldAt = delivery.stalled ? Infinity : performance.now() + LONGEST_RUN_MS;
-    for (let start = 0; start < asks.length; start += handler.batchSize) {
-      if (start > 0 && performance.now() > yieldAt)
-        return { kind: 'later', delayMs: 0, data: { ...data, asks: asks.slice(start) } };
-      const slice = asks.slice(start, start + handler.batchSize);
-      const load = (): Promise<boolean> => this.loads.run(handler, slice, report);
-      // BullMQ continues the trace of a job that one read added. A batch joins that of its first read.
-      const trace = tracing && !delivery.traced ? slice.find((ask) => ask.trace)?.trace : undefined;
-      if (!(await (trace ? tracing?.within(trace, load) : load())))
-        return this.loads.aborted ? { kind: 'pass' } : { kind: 'later', delayMs: 0 };
-    }
+    const warm = data.asks.every(({ reason }) => reason === 'warm');
+    const job: JobInHand = { handler, warm, requesters: new Set() };
+    this.inHand.add(job);
+    const endings = await Promise.all(data.asks.map((key) => this.load(job, key, data.at)));
+    this.inHand.delete(job);
+
+    const keysThat = (matches: (ending: Ending) => boolean): JobKey[] =>
+      data.asks.filter((_, index) => matches(endings[index] as Ending));
     // The lease may be that of the worker which died with this job. Then nobody else will finish it.
-    if (delivery.stalled && report.outcomes.includes('skipped: busy')) return { kind: 'later', delayMs: 500 };
-    if (report.failure !== undefined) return { kind: 'failed', message: report.failure };
-    return { kind: 'done', summary: summarise(report.outcomes) };
+    const isLeased = (ending: Ending): boolean => delivery.stalled && labelOf(ending) === 'skipped: busy';
+    const asks = keysThat((ending) => ending.kind === 'returned' || isLeased(ending));
+    if (asks.length === 0) return resultOf(endings);
+    const delayMs = endings.some(isLeased) ? LEASED_RETRY_MS : job.delayMs;
+    return delayMs === undefined
+      ? { kind: 'pass', data: { ...data, asks } }
+      : { kind: 'later', delayMs, data: { ...data, asks } };
   }
 
-  private keysPerJob(handler: Loader): number {
-    if (handler.loadMany !== undefined || handler.key.origin.rateLimit !== undefined)
-      return handler.batchSize;
-    return Math.max(1, Math.min(RUN.keys, Math.floor(RUN.ms / this.loads.usualMs(handler))));
-  }
-
-  private async take(family: Family, { id, deduplicationId = '' }: Delivery, size: number): Promise<Ask[]> {
-    const { queues, producer, reporter } = this.services;
-    const { data, rest } = await queues.backlog.take(
-      family.origin.name,
-      family.slug,
-      { id, deduplicationId },
-      size,
-    );
-    if (rest !== undefined) {
-      // Not awaited: the next batch starts in another slot while this one loads.
-      producer
-        .follow(family, rest)
-        .catch((error) => this.loads.aborted || reporter.failed('queueing the next batch', error));
-    }
-    return data === null ? [] : (JSON.parse(data) as JobData).asks;
+  private load(
+    job: JobInHand,
+    { key, params: packed, reason, seen, trace, replyTo }: JobKey,
+    at: number,
+  ): Promise<Ending> {
+    const { loads, queueTime } = this.services;
+    const { handler } = job;
+    return new Promise((resolve) => {
+      const finish = (ending: Ending): void => {
+        if (replyTo) loads.tellIfRefused(handler, key, replyTo, ending);
+        resolve(ending);
+      };
+      const params = paramsOf(handler, key, packed);
+      if (params instanceof ForewarmError) return finish({ kind: 'refused', error: params });
+      const requester = { replyTo, finish };
+      job.requesters.add(requester);
+      loads.dispatcherOf(this.origin).add(handler, {
+        name: key,
+        params,
+        urgency: job.warm ? 'warm' : 'refresh',
+        reason,
+        seen,
+        askedAt: monotonicNow() - Math.max(0, queueTime.now() - at),
+        deadline: Infinity,
+        wantedUntil: Infinity,
+        trace,
+        requesters: [requester],
+      });
+    });
   }
 }
 
-/** What Bull Board shows as the job's result. */
-function summarise(outcomes: readonly string[]): string {
-  if (outcomes.length === 1) return outcomes[0] as string;
+/** What Bull Board shows. */
+function resultOf(endings: readonly Ending[]): JobResult {
+  for (const ending of endings) {
+    if ('error' in ending && ending.error) return { kind: 'failed', message: ending.error.message };
+  }
+  const labels = endings.map(labelOf);
+  if (labels.length === 1) return { kind: 'done', summary: labels[0] as string };
   const counts = new Map<string, number>();
-  for (const outcome of outcomes) counts.set(outcome, (counts.get(outcome) ?? 0) + 1);
-  return Array.from(counts, ([outcome, count]) => `${count} ${outcome}`).join(', ') || 'nothing to do';
+  for (const label of labels) counts.set(label, (counts.get(label) ?? 0) + 1);
+  return { kind: 'done', summary: Array.from(counts, ([label, count]) => `${count} ${label}`).join(', ') };
+}
+
+function labelOf(ending: Ending): string {
+  if (ending.kind === 'called') return ending.outcome;
+  return ending.kind === 'skipped' ? `skipped: ${ending.cause}` : ending.kind;
 }

@@ -51,19 +51,19 @@ export const QUEUE_METRICS: readonly MetricFamily<QueueState>[] = [
   {
     name: 'forewarm_backlog',
     type: 'gauge',
-    help: 'Jobs and keys that are ready to run, across the fleet.',
+    help: 'Keys that wait to be loaded, misses included, across the fleet.',
     samples: ({ waiting }) => single(waiting),
   },
   {
     name: 'forewarm_active_jobs',
     type: 'gauge',
-    help: 'Jobs that are running, across the fleet.',
+    help: 'Origin calls that are running, across the fleet.',
     samples: ({ active }) => single(active),
   },
   {
     name: 'forewarm_oldest_job_age_seconds',
     type: 'gauge',
-    help: 'How long the oldest job that is ready to run has waited.',
+    help: 'How long the oldest key that is ready to load has waited.',
     samples: ({ oldestMs }) => single(oldestMs / 1000),
   },
   {

@@ -2,7 +2,7 @@ import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import type { Redis } from 'ioredis';
 import { describe, expect, vi } from 'vitest';
-import { entryNames, forgetWaiters } from '../support/entries.js';
+import { entryNames } from '../support/entries.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import type { Rig } from '../support/rig.js';
@@ -140,7 +140,6 @@ describe("something else under an entry's name", () => {
       await reader.get(item, id);
       const [name = ''] = await entryNames(rig);
       await reader.get(item, { id: 'neighbour' });
-      await forgetWaiters(rig);
       const entry = (await rig.redis.getdelBuffer(name)) as Buffer;
       await intrude(rig.redis, name, entry);
 

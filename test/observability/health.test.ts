@@ -51,6 +51,7 @@ test.concurrent.for(['cut', 'blackhole'] as const)(
 
 test('a worker whose consumer has not moved for over 30 s is not live', async ({ rig }) => {
   const worker = await rig.worker([idle]);
+  await rig.reader().refresh(idle.key);
   await eventually(() => {
     const clock = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 31_000);
     const health = worker.health();

@@ -147,7 +147,7 @@ test.concurrent('a scrape works while Redis is down, and counts the load that it
   proxy.cut();
   load.resolve('a value');
   await failureOf(reader.get(key, chair));
-  await rig.events.next((event) => event.type === 'error' && event.during === 'running a job');
+  await rig.events.next((event) => event.type === 'error' && event.during === 'storing a result');
 
   const { sum } = await scrape(reader, worker);
   expect(sum('reads_total', { result: 'error' })).toBe(1);

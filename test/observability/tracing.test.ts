@@ -37,7 +37,7 @@ test.for([5, 300])('each of %i concurrent reads has its own load in its trace', 
 
 test(`the job's span is a child of the request's`, async ({ rig }) => {
   await rig.worker([handler], { telemetry });
-  const { traceId } = await inRequest(() => rig.reader({ telemetry }).get(key, { id: '1' }));
+  const { traceId } = await inRequest(() => rig.reader({ telemetry }).refresh(key, { id: '1' }));
   await eventually(() => {
     const spans = exporter.getFinishedSpans().filter((span) => span.spanContext().traceId === traceId);
     const request = spans.find(({ name }) => name === 'request');
@@ -78,8 +78,8 @@ test('a batch is in the trace of its first traced read', async ({ rig }) => {
 
 test('jobs carry nothing without the option, or for a read outside any trace', async ({ rig }) => {
   const queue = onlyQueue(await rig.worker([handler]));
-  await inRequest(() => rig.reader().get(key, { id: '1' }));
-  await rig.reader({ telemetry }).get(key, { id: '2' });
+  await inRequest(() => rig.reader().refresh(key, { id: '1' }));
+  await rig.reader({ telemetry }).refresh(key, { id: '2' });
   await untilUnfinished(queue, 0);
   const jobs = await queue.getCompleted();
   expect(jobs.length).toBeGreaterThanOrEqual(2);

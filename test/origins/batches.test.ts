@@ -1,4 +1,3 @@
-import type { Queue } from 'bullmq';
 import { defineKey } from 'forewarm';
 import { createTestReader, runHandler } from 'forewarm/testing';
 import { defineHandler, type LoadItem } from 'forewarm/worker';
@@ -10,7 +9,7 @@ import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import { ids } from '../support/ids.js';
 import { workerProcess } from '../support/processes.js';
-import { onlyQueue, untilPending, untilUnfinished } from '../support/queues.js';
+import { onlyQueue, untilBacklog } from '../support/queues.js';
 
 const spec = ['item:{id}', { ttl: '10m', wait: '25s' }] as const;
 const item = defineKey(spec[0], { ...spec[1], value: z.string(), tags: ({ id }) => [`tag:${id}`] });
@@ -71,10 +70,11 @@ test.concurrent('a getMany of 50 cold keys is one call, and a lone miss does not
 
 test.concurrent('keys from several readers share calls, up to batchSize', async ({ rig }) => {
   const { handler, sizes } = batching(undefined, 20);
-  const queue = onlyQueue(await rig.worker([handler], { concurrency: 1 }));
+  const worker = await rig.worker([handler], { concurrency: 1 });
+  const queue = onlyQueue(worker);
   await queue.pause();
   const reads = [0, 10, 20].map((from) => rig.reader().getMany(item, ids(10, from)));
-  await untilPending(rig, 30);
+  await untilBacklog(worker, 30);
 
   await queue.resume();
   await Promise.all(reads);
@@ -127,21 +127,52 @@ test.concurrent('each item has its own tags, TTL and previous value', async ({ r
   expect(await reader.getMany(item, ids(3))).toEqual(['00', '1', '22']);
 });
 
-test.concurrent.for<[string, (queue: Queue) => Promise<unknown>]>([
-  ['its job is removed', async (queue) => (await queue.getJobs(['prioritized']))[0]?.remove()],
-  ['its queue is obliterated', (queue) => queue.obliterate({ force: true })],
-])('a batch loads after %s, though nobody asks again', async ([, damage], { rig }) => {
+test.concurrent('refreshes that are asked for together share a job and a call', async ({ rig }) => {
   const { handler, sizes } = batching();
   const queue = onlyQueue(await rig.worker([handler]));
-  await queue.pause();
+
   await rig.reader().getEntries(item, ids(5), { wait: 0 });
-  await untilPending(rig, 5);
-  await untilUnfinished(queue, 1);
 
-  await damage(queue);
-  await queue.resume();
-
-  await eventually(async () => expect(await entryNames(rig)).toHaveLength(5));
+  await eventually(async () =>
+    expect(await queue.getCompleted()).toMatchObject([{ returnvalue: '5 stored' }]),
+  );
   expect(sizes).toEqual([5]);
-  expect(await rig.keys('*:pending:*')).toEqual([]);
+});
+
+test.concurrent.for([
+  { size: 31, bad: ['15'] },
+  { size: 100, bad: ['0'] },
+  { size: 100, bad: ['99'] },
+  { size: 100, bad: ['0', '1', '2', '3', '4', '5', '6', '7'] },
+  { size: 64, bad: ['1', '40', '41'] },
+])('of $size keys, $bad make loadMany throw, and fail alone', async ({ size, bad }, { rig }) => {
+  let calls = 0;
+  await rig.worker([
+    defineHandler(item, {
+      backoff: { min: '1m' },
+      loadMany(items) {
+        calls++;
+        if (items.some(({ params }) => bad.includes(params.id))) throw new Error('out of range');
+        for (const { resolve } of items) resolve('good');
+      },
+    }),
+  ]);
+
+  const entries = await rig.reader().getEntries(item, ids(size));
+
+  expect(ids(size).filter((_, index) => entries[index]?.status !== 'fresh')).toEqual(
+    bad.map((id) => ({ id })),
+  );
+  expect(calls).toBeLessThanOrEqual(bad.length * (2 * Math.log2(size) + 3));
+});
+
+test.concurrent('a loadMany that throws for every key is not called for each of them', async ({ rig }) => {
+  let calls = 0;
+  const loadMany = () => Promise.reject(new Error(`no database, call ${++calls}`));
+  await rig.worker([defineHandler(item, { loadMany, backoff: { min: '1m' } })]);
+
+  const entries = await rig.reader().getEntries(item, ids(100));
+
+  expect(entries).toMatchObject(ids(100).map(() => ({ error: coded('LOAD_FAILED', 'no database') })));
+  expect(calls).toBeLessThanOrEqual(2 * Math.log2(100) + 3);
 });

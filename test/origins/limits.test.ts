@@ -8,7 +8,7 @@ import { test } from '../support/fixture.js';
 import { gate } from '../support/gate.js';
 import { heldHandler } from '../support/held-handler.js';
 import { ids } from '../support/ids.js';
-import { onlyQueue, untilUnfinished } from '../support/queues.js';
+import { onlyQueue, untilBacklog } from '../support/queues.js';
 
 const policy = { ttl: '10m', wait: '25s' } as const;
 
@@ -72,10 +72,7 @@ test('2,000 cold keys reach exactly the concurrency limit, and leave no bookkeep
   expect({ peak, calls }).toEqual({ peak: 10, calls: 2000 });
   await eventually(async () => {
     const names = await rig.keys();
-    expect(names.filter((name) => /:(asks|pending:.*|de:.*|prioritized|wait|active|s)$/.test(name))).toEqual(
-      [],
-    );
-    expect(names.filter((name) => /:q:.*:\d+$/.test(name)).length).toBeLessThanOrEqual(50);
+    expect(names.filter((name) => /:(q:.*:\d+|s)$/.test(name))).toEqual([]);
   });
 });
 
@@ -88,11 +85,12 @@ test.for(['load', 'loadMany'])(
       origin: defineOrigin('db', { maxBacklog: 5 }),
     });
     const handler = defineHandler(key, kind === 'load' ? { load: () => undefined } : { loadMany() {} });
-    const queue = onlyQueue(await rig.worker([handler]));
+    const worker = await rig.worker([handler]);
+    const queue = onlyQueue(worker);
     await queue.pause();
     const reader = rig.reader();
     const queued = reader.getMany(key, ids(5));
-    await untilUnfinished(queue, kind === 'load' ? 5 : 1);
+    await untilBacklog(worker, 5);
 
     expect(await failureOf(reader.get(key, { id: 'late' }))).toMatchObject(
       coded('OVERLOADED', 'maxBacklog of 5'),
@@ -105,7 +103,6 @@ test.for(['load', 'loadMany'])(
     await asked.opened;
     await queue.resume();
     await Promise.all([queued, joining]);
-    await untilUnfinished(queue, 0);
     expect(await reader.getEntry(key, { id: 'late' })).toMatchObject({ status: 'absent' });
   },
 );

@@ -1,11 +1,10 @@
 import { defineKey, defineOrigin, type Key } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { describe, expect } from 'vitest';
-import { eventually } from '../support/eventually.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import { ids } from '../support/ids.js';
-import { onlyQueue } from '../support/queues.js';
+import { onlyQueue, untilBacklog } from '../support/queues.js';
 import type { Rig } from '../support/rig.js';
 
 const item = defineKey('item:{id}', { ttl: '10m', wait: '25s' });
@@ -25,24 +24,21 @@ async function pausedWorker(rig: Rig, key: Key, kind: string) {
           },
         },
   );
-  const queue = onlyQueue(await rig.worker([handler], { concurrency: 1 }));
+  const worker = await rig.worker([handler], { concurrency: 1 });
+  const queue = onlyQueue(worker);
   await queue.pause();
-  const untilQueuedAt = (priority: number) =>
-    eventually(async () =>
-      expect((await queue.getCountsPerPriority([priority]))[priority]).toBeGreaterThan(0),
-    );
-  return { order, queue, untilQueuedAt };
+  return { order, queue, untilQueued: (keys: number) => untilBacklog(worker, keys) };
 }
 
 describe.concurrent.for(['load', 'loadMany'])('with %s', (kind) => {
   test('a waiting reader goes before a refresh, and that before warming', async ({ rig }) => {
-    const { order, queue, untilQueuedAt } = await pausedWorker(rig, item, kind);
+    const { order, queue, untilQueued } = await pausedWorker(rig, item, kind);
     const reader = rig.reader();
     const warming = reader.warm(item, [{ id: 'warm' }]);
-    await untilQueuedAt(3);
+    await untilQueued(1);
     await reader.refresh(item, { id: 'refresh' });
     const read = reader.get(item, { id: 'miss' });
-    await untilQueuedAt(1);
+    await untilQueued(3);
 
     await queue.resume();
     await Promise.all([warming, read]);
@@ -53,13 +49,12 @@ describe.concurrent.for(['load', 'loadMany'])('with %s', (kind) => {
   test.for(['the same', 'another'])(
     'a key moves ahead of 300 warming ones when %s reader waits for it',
     async (who, { rig }) => {
-      const { order, queue, untilQueuedAt } = await pausedWorker(rig, item, kind);
+      const { order, queue, untilQueued } = await pausedWorker(rig, item, kind);
       const warmer = rig.reader();
       const warming = warmer.warm(item, ids(300));
-      await untilQueuedAt(3);
-      await rig.events.next((event) => event.type === 'ask' && event.key === 'item:299');
+      await untilQueued(300);
       const read = (who === 'another' ? rig.reader() : warmer).get(item, { id: '299' });
-      await untilQueuedAt(1);
+      await untilQueued(301);
 
       await queue.resume();
       await read;
@@ -73,18 +68,17 @@ describe.concurrent.for(['load', 'loadMany'])('with %s', (kind) => {
   test('abandoned misses use none of the rate limit, and wait: 0 still loads', async ({ rig }) => {
     const origin = defineOrigin('api', { rateLimit: { max: 1, per: '1h' } });
     const key = defineKey('item:{id}', { ttl: '10m', origin });
-    const { order, queue, untilQueuedAt } = await pausedWorker(rig, key, kind);
+    const { order, queue, untilQueued } = await pausedWorker(rig, key, kind);
     const reader = rig.reader();
     const crawl = failureOf(reader.getMany(key, ids(5), { wait: '25s' }));
-    await untilQueuedAt(1);
+    await untilQueued(5);
     await reader.getEntry(key, { id: 'wanted' }, { wait: 0 });
-    await untilQueuedAt(2);
+    await untilQueued(6);
     await reader.close();
     expect(await crawl).toMatchObject(coded('CLOSED'));
-    await eventually(async () => expect(await rig.keys('*:s')).toEqual([]));
+    await untilQueued(1);
 
     await queue.resume();
-    // Not until the queue is empty: this load spends the limit, which may strand a spare batch job.
     await rig.events.next((event) => event.type === 'load');
 
     expect(order).toEqual(['wanted']);

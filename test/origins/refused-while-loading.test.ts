@@ -1,6 +1,6 @@
 import { defineKey, defineOrigin } from 'forewarm';
 import { expect } from 'vitest';
-import { eventually } from '../support/eventually.js';
+import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import { heldHandler } from '../support/held-handler.js';
 
@@ -9,23 +9,16 @@ test('a pause does not fail a read whose load has begun', async ({ rig }) => {
   const key = defineKey('item:{id}', { ttl: '10m', wait: '20s', origin });
   const { handler, loads } = heldHandler(key);
   await rig.worker([handler]);
-  const proxy = await rig.proxy();
-  const release = proxy.hold();
-  // It looks, finds no lease, and its ask is slow.
-  const reader = rig.reader({ queueRedis: proxy.url, redisTimeout: '20s' });
-  const read = reader.get(key, { id: 'a' }).catch((error) => error.message);
-  await rig.events.next((event) => event.type === 'ask');
-  const other = rig.reader();
-  await other.refresh(key, { id: 'a' });
+  const reader = rig.reader();
+  await reader.refresh(key, { id: 'a' });
   const load = await loads.next();
-  await other.refresh(key, { id: 'b' });
-  const [limiter = ''] = await rig.keys('*:limiter');
-  await eventually(async () => expect(await rig.redis.pttl(limiter)).toBeGreaterThan(60_000));
+  expect(await failureOf(reader.get(key, { id: 'b' }))).toMatchObject(
+    coded('WAIT_TIMEOUT', 'can come in time'),
+  );
 
-  release();
-  // Replies come in order: after these it has heard of the pause, and has looked once more.
-  await reader.refresh(key, { id: 'b' });
-  await reader.getEntry(key, { id: 'b' }, { wait: 0 });
+  const read = reader.get(key, { id: 'a' });
+  // Both are refused together, and a reader hears of them in order.
+  await failureOf(reader.get(key, { id: 'c' }));
   load.resolve('value');
 
   expect(await read).toBe('value');

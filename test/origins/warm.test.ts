@@ -7,7 +7,7 @@ import { test } from '../support/fixture.js';
 import { gate } from '../support/gate.js';
 import { heldHandler } from '../support/held-handler.js';
 import { ids } from '../support/ids.js';
-import { onlyQueue, untilUnfinished } from '../support/queues.js';
+import { onlyQueue, untilBacklog } from '../support/queues.js';
 
 const item = defineKey('item:{id}', { ttl: '10m', wait: '1s' });
 
@@ -19,7 +19,8 @@ test.concurrent('warm reads its source no further than half the backlog ahead, l
     wait: '25s',
     origin: defineOrigin('db', { maxBacklog: 20 }),
   });
-  const queue = onlyQueue(await rig.worker([defineHandler(key, { load: ({ id }) => id })]));
+  const worker = await rig.worker([defineHandler(key, { load: ({ id }) => id })]);
+  const queue = onlyQueue(worker);
   await queue.pause();
   let pulled = 0;
   function* source() {
@@ -28,9 +29,9 @@ test.concurrent('warm reads its source no further than half the backlog ahead, l
   const reader = rig.reader();
   const reported = gate();
   const warming = reader.warm(key, source(), { onProgress: () => reported.open() });
-  await Promise.all([reported.opened, untilUnfinished(queue, 10)]);
+  await Promise.all([reported.opened, untilBacklog(worker, 10)]);
   const read = reader.get(key, { id: 'miss' });
-  await untilUnfinished(queue, 11);
+  await untilBacklog(worker, 11);
 
   expect(pulled).toBe(10);
   await queue.resume();

@@ -1,6 +1,7 @@
 import type { Queue } from 'bullmq';
 import { defineKey } from 'forewarm';
-import { describe, expect } from 'vitest';
+import { defineHandler } from 'forewarm/worker';
+import { expect } from 'vitest';
 import { ageEntry, fill, MINUTE } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
@@ -35,31 +36,40 @@ const damages: Record<string, Damage> = {
   'every key of the queue is deleted': deleting(/./),
 };
 
-describe.concurrent.for(['cold', 'stale'])('a %s key with a queued job', (state) => {
-  test.for(Object.entries(damages))('refreshes after %s', async ([, damage], { rig }) => {
-    if (state === 'stale') {
-      await fill(rig, ranking, 'old');
-      await ageEntry(rig, 11 * MINUTE);
-    }
+test.concurrent.for(Object.entries(damages))(
+  'a stale key with a queued job refreshes after %s',
+  async ([, damage], { rig }) => {
+    await fill(rig, ranking, 'old');
+    await ageEntry(rig, 11 * MINUTE);
     const { handler, loads } = heldHandler(ranking);
     const queue = onlyQueue(await rig.worker([handler]));
     await queue.pause();
     const reader = rig.reader();
-    const firstRead = reader.get(ranking);
+    await reader.get(ranking);
     await untilUnfinished(queue, 1);
 
     await damage(queue, rig);
     await queue.resume();
     const damagedAt = performance.now();
 
-    // A waiting read must recover by itself. A stale key is only refreshed while it is being read.
-    await (state === 'cold' ? loads.next() : readUntil(loads.next(), () => reader.get(ranking), 50));
+    await readUntil(loads.next(), () => reader.get(ranking), 50);
     expect(performance.now() - damagedAt).toBeLessThan(RECOVERY_MS);
     loads.all[0]?.resolve('new');
-    await firstRead;
     await eventually(async () => expect(await reader.get(ranking)).toBe('new'));
     expect(loads.all).toHaveLength(1);
-  });
+  },
+);
+
+test.concurrent.for(Object.entries(damages))('a warm ends after %s', async ([, damage], { rig }) => {
+  const queue = onlyQueue(await rig.worker([defineHandler(ranking, { load: () => 'warm' })]));
+  await queue.pause();
+  const warming = rig.reader().warm(ranking, [{}]);
+  await untilUnfinished(queue, 1);
+
+  await damage(queue, rig);
+  await queue.resume();
+
+  expect(await warming).toMatchObject({ loaded: 1 });
 });
 
 test.concurrent('a waiting read is answered after Redis is wiped mid-load', async ({ soloRig: rig }) => {

@@ -85,8 +85,9 @@ describe('a job that is no longer needed', () => {
   test('repeated while its key is loading, starts no second load', async ({ rig }) => {
     const { handler, loads } = heldHandler(ranking);
     const queue = onlyQueue(await rig.worker([handler]));
-    const read = rig.reader().get(ranking);
+    await rig.reader().refresh(ranking);
     const load = await loads.next();
+    const read = rig.reader().get(ranking);
     const [job] = await queue.getActive();
     if (!job) throw new Error('The running load has no job');
 

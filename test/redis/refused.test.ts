@@ -22,7 +22,7 @@ test('a wrong password is named as the cause', async ({ rig }) => {
   expect((await failureOf(reader.get(film))).message).toMatch(/WRONGPASS[^.]*\. Check the user name/);
 });
 
-test.for(['-mget', '-hset'])('a user with %s is told of the ACL rule', async (rule, { rig }) => {
+test.for(['-mget', '-zrange'])('a user with %s is told of the ACL rule', async (rule, { rig }) => {
   await rig.redis.call('ACL', 'SETUSER', rig.prefix, rule);
 
   expect((await failureOf(rig.reader().get(film))).message).toContain('the ACL rule');

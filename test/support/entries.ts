@@ -2,8 +2,6 @@ import type { Key } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { type Header, readHeader } from '../../src/entries/header.js';
-import { stateKey } from '../../src/redis/names.js';
-import { onlyQueue, untilUnfinished } from './queues.js';
 import type { Rig } from './rig.js';
 
 export const MINUTE = 60_000;
@@ -19,30 +17,19 @@ export async function headerOf(rig: Rig, name: string): Promise<Header> {
   return header;
 }
 
-/** Loads a value through a worker of its own, and leaves neither a worker nor a job. */
+/** Loads a value through a worker of its own, and leaves no worker. */
 export async function fill(rig: Rig, key: Key, value: unknown, params?: object): Promise<void> {
   const worker = await rig.worker([defineHandler(key, { load: () => value })], { onEvent: undefined });
   const reader = rig.reader({ onEvent: undefined });
   await reader.get(key, params, { wait: '20s' });
   await reader.close();
-  await untilUnfinished(onlyQueue(worker), 0);
   await worker.stop();
-}
-
-/**
- * A read that waited may have asked twice, and its spare job loads the key again if the entry goes within
- * seconds. This does what those seconds would do.
- */
-export async function forgetWaiters(rig: Rig): Promise<void> {
-  const states = await rig.keys(stateKey(`${rig.prefix}:{*`));
-  await Promise.all(states.map((state) => rig.redis.hdel(state, 'wanted')));
 }
 
 /** Moves the write time of the test's only entry back. Redis keeps it: the reader must judge its age. */
 export async function ageEntry(rig: Rig, byMs: number): Promise<void> {
   const [name = '', ...others] = await entryNames(rig);
   expect(others).toEqual([]);
-  await forgetWaiters(rig);
   const stamp = Buffer.alloc(6);
   stamp.writeUIntBE((await headerOf(rig, name)).writtenAt - byMs, 0, 6);
   await rig.redis.setrange(name, 2, stamp);

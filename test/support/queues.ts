@@ -1,7 +1,6 @@
 import type { Queue } from 'bullmq';
 import { expect } from 'vitest';
 import { eventually } from './eventually.js';
-import type { Rig } from './rig.js';
 
 /** The queue of a worker whose handlers share one origin. */
 export function onlyQueue(worker: { queues(): readonly Queue[] }): Queue {
@@ -17,10 +16,10 @@ export async function untilUnfinished(queue: Queue, count: number): Promise<void
   );
 }
 
-/** Waits until exactly this many keys of the test's only origin are queued without a job of their own. */
-export async function untilPending(rig: Rig, count: number): Promise<void> {
+/** Waits until exactly this many keys wait to be loaded, in jobs or as misses, by the worker's own metrics. */
+export async function untilBacklog(worker: { metrics(): Promise<string> }, count: number): Promise<void> {
   await eventually(async () => {
-    const [asks = ''] = await rig.keys('*:asks');
-    expect(await rig.redis.hlen(asks)).toBe(count);
+    const series = (await worker.metrics()).matchAll(/^forewarm_backlog\{.*\} (\d+)$/gm);
+    expect(Array.from(series, ([, value]) => Number(value))).toEqual([count]);
   });
 }

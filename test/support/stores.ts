@@ -1,11 +1,9 @@
 import { pino } from 'pino';
 import { z } from 'zod';
-import { Fleet } from '../../src/observability/fleet.js';
 import { Reporter } from '../../src/observability/reporter.js';
 import { Statistics } from '../../src/observability/statistics.js';
 import { TopKeys } from '../../src/observability/top-keys.js';
-import { Producer } from '../../src/queue/producer.js';
-import { Queues } from '../../src/queue/queues.js';
+import { openQueueServices } from '../../src/queue/services.js';
 import { Connections } from '../../src/redis/connections.js';
 import { connectionOptions } from '../../src/settings.js';
 import { PATIENT_TIMEOUT, type Rig } from './rig.js';
@@ -17,14 +15,10 @@ export function openStores(rig: Rig) {
   const connections = new Connections(settings, reporter);
   rig.onClose(() => connections.close());
   const { queue, names } = connections;
-  const queues = new Queues(queue, names);
   return {
+    ...openQueueServices(connections, reporter),
     names,
-    queues,
-    reporter,
     boards: new TopKeys(queue, names),
     statistics: new Statistics(queue, names),
-    fleet: new Fleet(queue, names),
-    producer: new Producer(queues, reporter),
   };
 }

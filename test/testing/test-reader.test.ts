@@ -3,7 +3,6 @@ import { createTestReader } from 'forewarm/testing';
 import { defineHandler, type Handler } from 'forewarm/worker';
 import { describe, expect, onTestFinished, vi } from 'vitest';
 import { z } from 'zod';
-import { forgetWaiters } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
@@ -61,7 +60,6 @@ describe.each(READERS)('%s', (_name, open) => {
     const cache = await open(rig, handlers);
     async function numbers() {
       const values = [await cache.get(item, a), await cache.get(item, b)];
-      await forgetWaiters(rig);
       return values.map((value) => value?.n);
     }
     await cache.set(item, a, { shop: 'a', n: -1 });

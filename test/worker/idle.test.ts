@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
@@ -7,34 +6,59 @@ import { test } from '../support/fixture.js';
 import { onlyQueue, untilUnfinished } from '../support/queues.js';
 import { statistic } from '../support/servers.js';
 
-/** Long enough for the worker to have looked at its queues and found them empty. */
-const LULL_MS = 2500;
-
 const greeting = defineKey('greeting', { ttl: '10m', wait: '20s' });
 const handler = defineHandler(greeting, { load: () => 'hello' });
 
-test.concurrent('an idle worker neither fetches jobs nor rewrites its origins', async ({ soloRig: rig }) => {
-  await rig.worker([handler]);
-  await sleep(LULL_MS);
+test.concurrent('200 idle patterns cost a few connections, and a few commands in each round of maintenance', async ({
+  soloRig: rig,
+}) => {
+  const keys = Array.from({ length: 200 }, (_, n) => defineKey(`pattern${n}`, { ttl: '10m' }));
+  await rig.worker(keys.map((key) => defineHandler(key, { load: () => 1 })));
+  // A worker announces itself once a round.
+  const rounds = () => statistic(rig.redis, 'cmdstat_persist');
+  await eventually(async () => expect(await rounds()).toBeGreaterThan(1));
 
-  // A worker that was kept from a core distrusts its last look, and rightly polls once.
-  await eventually(async () => {
-    await rig.redis.config('RESETSTAT');
-    await eventually(async () => expect(await statistic(rig.redis, 'cmdstat_bzpopmin')).toBeGreaterThan(2));
-    expect(await rig.redis.info('commandstats')).not.toMatch(
-      /cmdstat_(rpoplpush|zpopmin|smembers|hset|hdel):/,
-    );
-  });
+  await rig.redis.config('RESETSTAT');
+  await eventually(async () => expect(await rounds()).toBeGreaterThan(1));
+
+  const commands = await rig.redis.info('commandstats');
+  const own = /^cmdstat_(info|config)/;
+  const calls = commands
+    .split('\n')
+    .map((line) => (own.test(line) ? 0 : Number(/calls=(\d+)/.exec(line)?.[1] ?? 0)));
+  expect(calls.reduce((sum, count) => sum + count) / (await rounds())).toBeLessThan(200);
+  expect(await statistic(rig.redis, 'connected_clients')).toBeLessThan(10);
 });
 
-test.concurrent('an idle worker runs a job whose wake-up was lost', async ({ rig }) => {
-  const queue = onlyQueue(await rig.worker([handler]));
-  await sleep(LULL_MS);
-  await queue.pause();
-  const read = rig.reader().get(greeting);
-  await untilUnfinished(queue, 1);
-  // Not `resume`, which wakes the worker.
-  await rig.redis.hdel(queue.toKey('meta'), 'paused');
+test.concurrent("a queue's consumer ends once it is idle, and the next job starts another", async ({
+  soloRig: rig,
+}) => {
+  await rig.worker([handler]);
+  const reader = rig.reader();
+  const consumers = () => statistic(rig.redis, 'blocked_clients');
 
-  expect(await read).toBe('hello');
+  await reader.refresh(greeting);
+  await rig.events.next(({ type }) => type === 'load');
+  await eventually(async () => expect(await consumers()).toBe(1));
+  const clients = await statistic(rig.redis, 'connected_clients');
+  await eventually(async () => expect(await statistic(rig.redis, 'connected_clients')).toBeLessThan(clients));
+  expect(await consumers()).toBe(0);
+
+  await reader.refresh(greeting);
+  await rig.events.next(({ type }) => type === 'load');
+});
+
+test.concurrent('an idle worker runs a job that nobody announced', async ({ rig }) => {
+  const stopped = await rig.worker([handler]);
+  await onlyQueue(stopped).pause();
+  await rig.reader().refresh(greeting);
+  const [job] = await onlyQueue(stopped).getJobs('prioritized');
+  await onlyQueue(stopped).obliterate();
+  await stopped.stop();
+  const queue = onlyQueue(await rig.worker([handler]));
+
+  await queue.add('by hand', job?.data);
+
+  await rig.events.next(({ type }) => type === 'load');
+  await untilUnfinished(queue, 0);
 });

@@ -44,13 +44,13 @@ test('concurrency bounds the loads that run at once', async ({ rig }) => {
 });
 
 test('finished jobs are kept only up to a count', async ({ rig }) => {
-  const load = ({ id }: { id: string }) => (Number(id) % 2 ? id : Promise.reject(new Error('a bad row')));
+  const load = ({ id }: { id: string }) => (Number(id) % 2 ? id : () => 'not storable');
   const queue = onlyQueue(await rig.worker([defineHandler(film, { load })]));
 
-  // A few at a time, since keys behind a backlog share jobs.
+  // A few at a time, since many keys at once share jobs.
   const reader = rig.reader();
   const all = ids(2 * (RETENTION.failed + 50));
-  while (all.length > 0) await reader.getEntries(film, all.splice(0, 50));
+  while (all.length > 0) await Promise.all(all.splice(0, 25).map((params) => reader.refresh(film, params)));
   await reader.close();
   await untilUnfinished(queue, 0);
 

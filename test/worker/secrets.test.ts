@@ -25,7 +25,10 @@ test("logs and jobs name the key, and hold neither values nor an origin's creden
   });
   const queue = onlyQueue(await rig.worker([handler], { logger }));
 
-  await rig.reader({ logger }).getEntries(account, [{ id: 'fine' }, { id: 'down' }, { id: 'unstorable' }]);
+  const reader = rig.reader({ logger });
+  const all = [{ id: 'fine' }, { id: 'down' }, { id: 'unstorable' }];
+  await reader.getEntries(account, all);
+  await Promise.all(all.map((params) => reader.refresh(account, params)));
   await untilUnfinished(queue, 0);
 
   expect(lines).toContainEqual(expect.stringMatching(/account:fine.*querying/));

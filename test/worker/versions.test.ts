@@ -30,7 +30,7 @@ test.for(BOTH_WAYS)(
   async ([running, wanted], { rig }) => {
     const queue = onlyQueue(await rig.worker([handlerOf(running)]));
     const askedAt = performance.now();
-    const read = rig.reader().get(film(wanted));
+    await rig.reader().refresh(film(wanted));
 
     let starts = 0;
     await eventually(async () => {
@@ -39,6 +39,20 @@ test.for(BOTH_WAYS)(
       expect(starts).toBeGreaterThanOrEqual(2);
     });
     expect(starts).toBeLessThanOrEqual(2 + (performance.now() - askedAt) / 1000);
+    await rig.worker([handlerOf(wanted)]);
+
+    await rig.events.next(({ type }) => type === 'load');
+    expect(await rig.reader().get(film(wanted), {}, { wait: 0 })).toBe(`v${wanted}`);
+  },
+);
+
+test.for(BOTH_WAYS)(
+  'beside a worker of version %i, a miss of version %i waits for its own',
+  async ([running, wanted], { rig }) => {
+    await rig.worker([handlerOf(running)]);
+    const read = rig.reader().get(film(wanted));
+    await rig.events.next(({ type }) => type === 'ask');
+
     await rig.worker([handlerOf(wanted)]);
 
     expect(await read).toBe(`v${wanted}`);
@@ -76,8 +90,8 @@ test('idle workers that lack a version do not keep its jobs from the one that ha
   const reader = rig.reader();
 
   for (let round = 0; round < 10; round++) {
-    await reader.invalidate(film(2));
-    expect(await reader.get(film(2))).toBe('v2');
+    await reader.refresh(film(2));
+    await rig.events.next(({ type }) => type === 'load');
     await untilUnfinished(queue, 0);
   }
 

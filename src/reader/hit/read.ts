@@ -1,4 +1,3 @@
-import { performance } from 'node:perf_hooks';
 import { deltaOf, freshness, usableOnError } from '../../entries/freshness.js';
 import { type Header, inheritedTagsOf, readHeader, stampOf } from '../../entries/header.js';
 import type { ForewarmError } from '../../errors.js';
@@ -25,6 +24,7 @@ export class Read implements EntryRequest, Waiting {
   readonly traceContext: unknown;
   waitingSince: number | undefined = undefined;
   settled = false;
+  seen = 0;
   unreadable: unknown = undefined;
   /** Set if the reader had kept invalidations when this began: `kept.applied` at that time. */
   private appliedBefore: number | undefined = undefined;
@@ -43,10 +43,6 @@ export class Read implements EntryRequest, Waiting {
 
   get definition(): Definition {
     return this.binding.definition;
-  }
-
-  get urgency(): 'waiting' {
-    return 'waiting';
   }
 
   get bytes(): number {
@@ -89,10 +85,11 @@ export class Read implements EntryRequest, Waiting {
     }
     this.binding.counters.misses++;
     this.binding.traffic.missed(this);
+    this.seen = stampOf(raw);
     if (this.call.wait > 0) {
       this.call.missed(this, timing.begunAt);
     } else {
-      this.binding.asks.inBackground(this, 'miss', stampOf(raw), 0);
+      this.binding.asks.inBackground(this, 'miss', this.seen, 0);
       if (!this.offerOnError(raw, timing.now)) this.giveMiss();
       this.call.arrived();
     }
@@ -137,7 +134,7 @@ export class Read implements EntryRequest, Waiting {
   reject(error: ForewarmError): void {
     const { fallback } = this.binding;
     if (fallback && error.code === 'REDIS_UNAVAILABLE' && this.wait > 0 && !this.abandoned()) {
-      const now = performance.now();
+      const now = monotonicNow();
       // Finding out has taken the first read up to `redisTimeout`; one that was waiting has less time left.
       const withinMs =
         this.waitingSince === undefined ? this.wait : this.waitingSince + this.wait + fallback.spareMs - now;
@@ -161,8 +158,7 @@ export class Read implements EntryRequest, Waiting {
     if (this.settled) return false;
     this.settled = true;
     const { waitingSince } = this;
-    if (waitingSince !== undefined)
-      this.binding.counters.waitTime.observe(performance.now() - waitingSince, 1);
+    if (waitingSince !== undefined) this.binding.counters.waitTime.observe(monotonicNow() - waitingSince, 1);
     return true;
   }
 

@@ -2,6 +2,7 @@ import { ForewarmError } from '../../errors.js';
 import type { Definition } from '../../keys/key.js';
 import type { Fleet } from '../../observability/fleet.js';
 import { formatDuration } from '../../options.js';
+import { pausedFor } from '../../origins/dispatch/refusals.js';
 import type { Queues } from '../../queue/queues.js';
 
 export const STILL_LOADING = `its load is still running. Make the handler faster, or raise the key's wait`;
@@ -29,16 +30,12 @@ export async function diagnose(definition: Definition, fleet: Fleet, queues: Que
     const backedUp = `the queue ${origin} is backed up, with ${waiting} waiting`;
     const cause =
       heldMs > 0
-        ? `${backedUp}, and ${heldUp(origin, heldMs)}`
+        ? `${backedUp}, and ${pausedFor(origin, heldMs)}`
         : `${backedUp}. Add workers, or raise their concurrency or the origin's limits`;
     return { cause, hopeless: false };
   } catch {
     return { cause: `the queue's Redis does not answer`, hopeless: true };
   }
-}
-
-export function heldUp(origin: string, ms: number): string {
-  return `the origin ${origin} is paused for another ${ms}ms, by its rateLimit or by retryAfter`;
 }
 
 export function waitTimeout(name: string, wait: number, cause: string): ForewarmError {

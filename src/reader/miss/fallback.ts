@@ -1,159 +1,149 @@
 import { NO_TIMING, pendingEntry } from '../../entries/pending-entry.js';
 import { ForewarmError } from '../../errors.js';
 import type { Origin } from '../../keys/origin.js';
+import type { LoadOutcome } from '../../observability/events.js';
 import type { Reporter } from '../../observability/reporter.js';
+import { Dispatcher } from '../../origins/dispatch/dispatcher.js';
 import type { Loader } from '../../origins/handler.js';
-import { type LoadResult, OriginCall, type Task } from '../../origins/origin-call.js';
+import { ProcessLimits } from '../../origins/limits/process-limits.js';
+import { LoadReports } from '../../origins/load-reports.js';
+import type { Ending, LoadRequest, Requester } from '../../origins/load-request.js';
+import type { Lease, LoadStore, Skip } from '../../origins/load-store.js';
+import type { LoadResult } from '../../origins/origin-call.js';
+import { monotonicNow } from '../../redis/monotonic.js';
+import { clearTimeout, setTimeout } from '../../redis/timers.js';
 import { waitTimeout } from './diagnosis.js';
 import type { Waiting } from './waiting.js';
 
-/** Calls at once per origin. Every reader has its own, and none can know of the others while Redis is gone. */
-const MOST_CALLS = 8;
-
-/** The reads of one key that the next load will answer. */
-interface Flight extends Task {
-  readonly handler: Loader;
-  readonly entryKey: string;
-  readonly reads: Map<Waiting, NodeJS.Timeout>;
+/** Calls at once per origin, in a reader. While Redis is gone, none can know of the others. */
+export function fallbackConcurrency({ concurrency = Infinity }: Origin): number {
+  return Math.min(concurrency, 8);
 }
 
-/** Loads one origin's keys in the reader's own process, while Redis is out of reach. It stores nothing. */
-export class Fallback {
-  private readonly queued = new Map<string, Flight>();
-  private readonly running = new Map<OriginCall, readonly Flight[]>();
-  private readonly loading = new Set<string>();
-  private readonly origin: Origin;
-  private readonly reporter: Reporter;
-  private scheduled = false;
-  private resumeAt = 0;
+interface FallbackRead extends Requester {
+  readonly handler: Loader;
+  readonly read: Waiting;
+  readonly askedAt: number;
+  readonly deadline: number;
+}
+
+interface LocalLease extends Lease {
+  readonly id: string;
+}
+
+/**
+ * Loads one origin's keys in the reader's own process, while Redis is out of reach. It is its dispatcher's
+ * store, and stores nothing: each result goes to the reads that asked for it.
+ */
+export class Fallback implements LoadStore<LocalLease> {
+  private readonly dispatcher: Dispatcher;
+  private readonly timers = new Map<FallbackRead, NodeJS.Timeout>();
+  /**
+   * The keys that are loading, each with the reads that came too late for that. Those share the next load,
+   * since another process may reach Redis, and have invalidated the key meanwhile.
+   */
+  private readonly loading = new Map<string, FallbackRead[]>();
   private closed: ForewarmError | undefined;
 
   constructor(origin: Origin, reporter: Reporter) {
-    this.origin = origin;
-    this.reporter = reporter;
+    this.dispatcher = new Dispatcher({
+      origin,
+      concurrency: fallbackConcurrency(origin),
+      limits: new ProcessLimits(origin),
+      store: this,
+      reports: new LoadReports(reporter),
+    });
   }
 
-  /**
-   * A read never joins a load that has begun: another process may reach Redis, and have invalidated the
-   * key since. It shares the next one.
-   */
   add(handler: Loader, read: Waiting, withinMs: number): void {
     if (this.closed) {
       read.reject(this.closed);
       return;
     }
-    const { entryKey, name, params } = read;
-    let flight = this.queued.get(entryKey);
-    if (flight === undefined) {
-      if (this.queued.size >= this.origin.maxBacklog) {
-        read.reject(
-          new ForewarmError(
-            'OVERLOADED',
-            `Redis is unavailable, and the fallback for ${this.origin.name} is at its maxBacklog`,
-          ),
-        );
-        return;
-      }
-      flight = {
-        handler,
-        entryKey,
-        name,
-        params,
-        reason: 'miss',
-        previous: async () => undefined,
-        reads: new Map(),
-      };
-      this.queued.set(entryKey, flight);
-    }
-    flight.reads.set(
-      read,
-      setTimeout(() => this.timeOut(flight, read), withinMs),
-    );
-    this.schedule();
+    const askedAt = monotonicNow();
+    const finish = (ending: Ending): void => this.finish(waiter, ending);
+    const waiter: FallbackRead = { handler, read, askedAt, deadline: askedAt + withinMs, finish };
+    const timeOut = (): void =>
+      this.fail(
+        waiter,
+        waitTimeout(read.name, read.wait, 'Redis is unavailable, and the fallback has not loaded it yet'),
+      );
+    this.timers.set(waiter, setTimeout(timeOut, withinMs));
+    this.request(waiter);
   }
 
   close(error: ForewarmError): void {
     this.closed = error;
-    for (const flight of this.queued.values()) this.answer(flight, { kind: 'failed', error });
-    this.queued.clear();
-    for (const [call, flights] of this.running) {
-      for (const flight of flights) this.answer(flight, { kind: 'failed', error });
-      call.cancel('The reader was closed');
-    }
+    for (const waiter of this.timers.keys()) this.fail(waiter, error);
+    void this.dispatcher.stop();
+    this.dispatcher.abort('The reader was closed');
   }
 
-  private schedule(): void {
-    if (this.scheduled) return;
-    this.scheduled = true;
-    // A turn later, when all the reads that the same failure has hit are here.
-    const pauseMs = this.resumeAt - performance.now();
-    if (pauseMs > 0) setTimeout(() => this.startCalls(), pauseMs).unref();
-    else setImmediate(() => this.startCalls());
-  }
-
-  private startCalls(): void {
-    const { concurrency = MOST_CALLS, rateLimit } = this.origin;
-    this.scheduled = false;
-    while (this.running.size < Math.min(concurrency, MOST_CALLS) && this.queued.size > 0) {
-      if (performance.now() < this.resumeAt) {
-        this.schedule();
-        return;
-      }
-      const flights = this.nextBatch();
-      if (flights.length === 0) return;
-      if (rateLimit) this.resumeAt = performance.now() + rateLimit.per / rateLimit.max;
-      void this.call(flights);
-    }
-  }
-
-  private nextBatch(): Flight[] {
-    const batch: Flight[] = [];
-    for (const flight of this.queued.values()) {
-      if (this.loading.has(flight.entryKey) || flight.handler !== (batch[0] ?? flight).handler) continue;
-      this.queued.delete(flight.entryKey);
-      this.loading.add(flight.entryKey);
-      if (batch.push(flight) === flight.handler.batchSize) break;
-    }
-    return batch;
-  }
-
-  private async call(flights: Flight[]): Promise<void> {
-    const call = new OriginCall((flights[0] as Flight).handler, flights, this.reporter.log);
-    this.running.set(call, flights);
-    const results = await call.results;
-    this.running.delete(call);
-    this.pause(call.pauseMs);
-    flights.forEach((flight, index) => {
-      this.loading.delete(flight.entryKey);
-      this.answer(flight, results[index] as LoadResult);
+  async claim({ key }: Loader, requests: readonly LoadRequest[]): Promise<(LocalLease | Skip)[]> {
+    return requests.map((request) => {
+      const { name, params, reason, askedAt, requesters } = request;
+      const id = `${key.id} ${name}`;
+      if (this.loading.get(id)?.push(...(requesters as FallbackRead[])) !== undefined)
+        return { skipped: 'busy' };
+      this.loading.set(id, []);
+      const queueMs = monotonicNow() - askedAt;
+      return { id, request, name, params, reason, queueMs, deaths: 0, previous: async () => undefined };
     });
-    if (this.queued.size > 0) this.schedule();
   }
 
-  private pause(ms: number | undefined): void {
-    if (ms) this.resumeAt = Math.max(this.resumeAt, performance.now() + ms);
+  async commit({ key }: Loader, leases: LocalLease[], results: LoadResult[]): Promise<LoadOutcome[]> {
+    await this.release(leases);
+    return results.map((result, index) => {
+      if (result.kind !== 'loaded') return result.kind === 'cancelled' ? 'lost' : result.kind;
+      // Through the stored form, so that each caller gets a copy of its own, as from Redis.
+      const { entry } = pendingEntry(key, result, NO_TIMING, 0);
+      for (const waiter of leases[index]?.request.requesters ?? [])
+        this.answer(waiter as FallbackRead, entry);
+      return result.body === undefined ? 'absent' : 'stored';
+    });
   }
 
-  private answer({ handler, reads, name }: Flight, result: LoadResult): void {
-    if (result.kind === 'failed') this.pause(result.pauseMs);
-    // Through the stored form, so that each caller gets a copy of its own, as from Redis.
-    const entry =
-      result.kind === 'loaded' ? pendingEntry(handler.key, result, NO_TIMING, 0).entry : undefined;
-    for (const [read, timer] of reads) {
-      clearTimeout(timer);
-      if (result.kind === 'failed') read.reject(result.error);
-      else if (!entry || !read.offerOwn(entry, 0))
-        read.reject(new ForewarmError('INVALID_VALUE', `The value of ${name} cannot be decoded`));
+  async release(leases: LocalLease[]): Promise<void> {
+    for (const { id } of leases) {
+      const late = this.loading.get(id) ?? [];
+      this.loading.delete(id);
+      for (const waiter of late) if (this.timers.has(waiter)) this.request(waiter);
     }
-    reads.clear();
   }
 
-  private timeOut(flight: Flight, read: Waiting): void {
-    flight.reads.delete(read);
-    if (flight.reads.size === 0 && this.queued.get(flight.entryKey) === flight)
-      this.queued.delete(flight.entryKey);
-    read.reject(
-      waitTimeout(read.name, read.wait, 'Redis is unavailable, and the fallback has not loaded it yet'),
-    );
+  private request(waiter: FallbackRead): void {
+    const { handler, read, askedAt, deadline } = waiter;
+    const { name, params } = read;
+    this.dispatcher.add(handler, {
+      name,
+      params,
+      urgency: 'miss',
+      reason: 'miss',
+      seen: 0,
+      askedAt,
+      deadline,
+      wantedUntil: deadline,
+      requesters: [waiter],
+    });
+  }
+
+  private finish(waiter: FallbackRead, ending: Ending): void {
+    if ('error' in ending && ending.error) this.fail(waiter, ending.error);
+  }
+
+  private answer(waiter: FallbackRead, entry: Buffer): void {
+    const { read } = waiter;
+    if (!this.stopWaiting(waiter) || read.offerOwn(entry, 0)) return;
+    read.reject(new ForewarmError('INVALID_VALUE', `The value of ${read.name} cannot be decoded`));
+  }
+
+  private fail(waiter: FallbackRead, error: ForewarmError): void {
+    if (this.stopWaiting(waiter)) waiter.read.reject(error);
+  }
+
+  /** False if it had stopped already. */
+  private stopWaiting(waiter: FallbackRead): boolean {
+    clearTimeout(this.timers.get(waiter));
+    return this.timers.delete(waiter);
   }
 }

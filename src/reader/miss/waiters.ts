@@ -1,18 +1,58 @@
+import { randomBytes } from 'node:crypto';
+import { writerFingerprintOf } from '../../entries/header.js';
 import type { ForewarmError } from '../../errors.js';
-import type { WakeListener } from './polls.js';
+import type { Definition } from '../../keys/key.js';
+import { parseReply } from '../../leases/replies.js';
+import { readerChannel } from '../../queue/names.js';
+import type { MissNotice } from '../../queue/notices.js';
+import type { QueueServices } from '../../queue/services.js';
+import { unavailable } from '../../redis/connection.js';
+import { monotonicNow } from '../../redis/monotonic.js';
+import type { Asks } from '../asks.js';
+import { type Diagnosis, diagnose, waitTimeout } from './diagnosis.js';
+import { Polls } from './polls.js';
+import { MissRequests } from './requests.js';
+import { Stalls } from './stalls.js';
 import type { Waiting } from './waiting.js';
 import { Watch, type WatchServices } from './watch.js';
 
-/** Every read of this process that waits for a worker, by key. */
-export class Waiters implements WakeListener {
-  readonly diagnose: WatchServices['diagnose'];
+/** Every read of this process that waits for a load, by key, and the channel on which they are answered. */
+export class Waiters {
+  private readonly id = randomBytes(8).toString('hex');
   private readonly watches = new Map<string, Watch>();
-  private readonly services: WatchServices;
+  private readonly stalls = new Stalls();
+  private readonly services: QueueServices;
+  private readonly watchServices: WatchServices;
+  private requestsMade = 0;
+  private subscribing: Promise<void> | undefined;
+  private subscribed = false;
   private closed: ForewarmError | undefined;
 
-  constructor(services: Omit<WatchServices, 'done'>) {
-    this.diagnose = services.diagnose;
-    this.services = { ...services, done: (entryKey) => this.watches.delete(entryKey) };
+  /** `unserved` takes the misses of a key that no worker serves. */
+  constructor(services: QueueServices, asks: Asks, unserved: (notice: MissNotice) => void) {
+    const { connections, routes } = services;
+    const polls = new Polls(connections.cache);
+    const redisTimeout = connections.cache.timeout;
+    this.services = services;
+    this.watchServices = {
+      requests: new MissRequests(services, { reader: this.id, listening: () => this.listen(), unserved }),
+      polls,
+      asks,
+      stalls: this.stalls,
+      redisTimeout,
+      nextNumber: () => this.requestsMade + 1,
+      newAddress: () => ({ reader: this.id, number: ++this.requestsMade }),
+      hasBetterWorker: (definition, entry) => {
+        const { fingerprint } = definition.values;
+        return writerFingerprintOf(entry) !== fingerprint && routes.known(definition)?.schema === fingerprint;
+      },
+      diagnose: (definition) => this.diagnose(definition),
+      overdueError: ({ name, wait }) =>
+        monotonicNow() - polls.answeredAt < redisTimeout
+          ? waitTimeout(name, wait, 'this process has more misses than it can follow')
+          : unavailable('it stopped answering'),
+      done: (entryKey) => this.watches.delete(entryKey),
+    };
   }
 
   add(read: Waiting, begunAt: number): void {
@@ -20,24 +60,48 @@ export class Waiters implements WakeListener {
       read.reject(this.closed);
       return;
     }
+    void this.listen();
     let watch = this.watches.get(read.entryKey);
     if (watch === undefined) {
-      watch = new Watch(read.entryKey, this.services);
+      watch = new Watch(read.entryKey, this.watchServices);
       this.watches.set(read.entryKey, watch);
     }
     watch.add(read, begunAt);
   }
 
-  wake(entryKey: string): void {
-    this.watches.get(entryKey)?.wake();
-  }
-
-  wakeAll(): void {
-    for (const watch of this.watches.values()) watch.wake();
+  diagnose(definition: Definition): Promise<Diagnosis> {
+    return diagnose(definition, this.services.fleet, this.services.queues);
   }
 
   close(error: ForewarmError): void {
     this.closed = error;
     for (const watch of this.watches.values()) watch.failAll(error);
+  }
+
+  /** Undefined once the first attempt to subscribe has ended. Polls make up for one that has failed. */
+  private listen(): Promise<void> | undefined {
+    if (this.subscribed) return undefined;
+    const { connections, routes } = this.services;
+    this.subscribing ??= Promise.allSettled([
+      connections.subscriptions.listen(readerChannel(connections.names, this.id), {
+        onMessage: (message) => this.receive(message),
+        // A miss is not sent before the first subscription, so only the keys of a `warm` can have missed a reply.
+        onSubscribed: () => this.wakeAll(!this.subscribed),
+      }),
+      routes.follow(connections, () => this.wakeAll(false)),
+    ]).then(() => {
+      this.subscribed = true;
+    });
+    return this.subscribing;
+  }
+
+  private receive(message: Buffer): void {
+    const reply = parseReply(message);
+    if (reply.kind === 'value' || reply.kind === 'retry') this.stalls.loaded(reply.entryKey);
+    this.watches.get(reply.entryKey)?.receive(reply);
+  }
+
+  private wakeAll(onlyWarming: boolean): void {
+    for (const watch of this.watches.values()) if (!onlyWarming || !watch.urgent) watch.wake();
   }
 }

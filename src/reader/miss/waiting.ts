@@ -4,8 +4,10 @@ import type { ReadTiming } from '../hit/entry-reads.js';
 
 /** Something that waits for a key's load. `take` and the offers tell whether they have ended the wait. */
 export interface Waiting extends Subject {
-  readonly urgency: 'waiting' | 'warm';
+  /** Infinite for a key that is being warmed. */
   readonly wait: number;
+  /** The stamp of the entry that it found and could not serve, or 0. */
+  readonly seen: number;
   /** On the monotonic clock. */
   waitingSince: number | undefined;
   /** Why the last entry that was offered could not be decoded. */
@@ -13,7 +15,7 @@ export interface Waiting extends Subject {
   /** Its caller has left. */
   abandoned(): boolean;
   take(raw: Buffer | null, timing: ReadTiming): boolean;
-  /** The result of a load that began after it did, and was not stored. */
+  /** A result that came in a reply, rather than from a read of Redis. It never fills a local copy. */
   offerOwn(raw: Buffer, now: number): boolean;
   /** What Redis holds, now that loading has failed or the wait has run out. */
   offerOnError(raw: Buffer | null, now: number): boolean;

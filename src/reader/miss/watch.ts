@@ -1,52 +1,69 @@
 import { stampOf } from '../../entries/header.js';
 import { ForewarmError, messageOf } from '../../errors.js';
 import type { Definition } from '../../keys/key.js';
-import { unavailable } from '../../redis/connection.js';
+import type { Reply, ReplyAddress } from '../../leases/replies.js';
+import { monotonicNow } from '../../redis/monotonic.js';
+import { clearTimeout, setTimeout } from '../../redis/timers.js';
 import type { Asks } from '../asks.js';
-import { type Diagnosis, heldUp, STILL_LOADING, waitTimeout } from './diagnosis.js';
+import { type Diagnosis, STILL_LOADING, waitTimeout } from './diagnosis.js';
+import { nextStep, type WaitState } from './next-step.js';
 import type { Poll, Polls } from './polls.js';
+import type { MissRequests } from './requests.js';
+import type { Stalls } from './stalls.js';
 import type { Waiting } from './waiting.js';
 
 export interface WatchServices {
+  readonly requests: MissRequests;
   readonly polls: Polls;
   readonly asks: Asks;
+  readonly stalls: Stalls;
   readonly redisTimeout: number;
+  /** The number that the reader's next request will have. */
+  nextNumber(): number;
+  newAddress(): ReplyAddress;
+  /** Whether a worker runs whose values this reader can read, unlike this entry. */
+  hasBetterWorker(definition: Definition, entry: Buffer): boolean;
   diagnose(definition: Definition): Promise<Diagnosis>;
+  /** For a read whose last poll has not come back in time. */
+  overdueError(read: Waiting): ForewarmError;
   done(entryKey: string): void;
 }
 
 interface Waiter {
   readonly read: Waiting;
+  readonly begunAt: number;
   readonly deadline: number;
-  timer?: NodeJS.Timeout;
-  /** Its first look. A load that this does not name began after the read did. */
-  first?: Pick<Poll, 'token' | 'settled' | 'now'> & { readonly stamp: number };
+  /** Replies to requests from this number on are for it. An earlier one may predate an invalidation that it must see. */
+  readonly firstNumber: number;
   /** Set once its wait has run out: why. */
-  overdue?: Promise<Diagnosis>;
-  /** Why no job could be queued for it. */
-  refused?: ForewarmError;
+  diagnosis?: Promise<Diagnosis>;
+  /** When it stops waiting for its last poll too. */
+  lastChanceAt?: number;
+  failure?: ForewarmError | undefined;
+  refusal?: ForewarmError | undefined;
 }
 
-const FIRST_RECHECK_MS = 200;
-const LONGEST_RECHECK_MS = 1000;
-/** Thousands of keys may wait to be warmed, and none is in a hurry. */
-const WARM_RECHECK_MS = 3000;
+const REPEAT_MS = { first: 200, longest: 1000, warm: 3000 };
 
 /**
- * The reads of this process that wait for one key. A message only makes them look again, and so does a
- * timer, so a lost message or job costs a delay and nothing else.
+ * The reads of this process that wait for one key. Most are answered by the reply to their first request.
+ * Anything else, and a timer, makes them poll the key and ask again, so a lost message costs only a delay.
  */
 export class Watch {
+  /** Whether a read waits, and not only a `warm`. */
+  urgent = false;
   private readonly waiters = new Set<Waiter>();
   private readonly entryKey: string;
   private readonly services: WatchServices;
-  private last: Poll | undefined;
-  private looking = false;
-  private lookAgain = false;
-  private mayAsk = true;
-  private urgent = false;
-  private recheck: NodeJS.Timeout | undefined;
-  private recheckMs = FIRST_RECHECK_MS;
+  private readonly assignment = {};
+  private polling = false;
+  private pollAgain = false;
+  /** What the next poll does if it finds no load running. */
+  private afterPoll: 'nothing' | 'ask' | 'hedge' = 'nothing';
+  private repeatMs = REPEAT_MS.first;
+  private repeatAt = Infinity;
+  private timer: NodeJS.Timeout | undefined;
+  private timerAt = Infinity;
 
   constructor(entryKey: string, services: WatchServices) {
     this.entryKey = entryKey;
@@ -54,167 +71,186 @@ export class Watch {
   }
 
   add(read: Waiting, begunAt: number): void {
-    const waiter: Waiter = { read, deadline: begunAt + read.wait };
-    if (read.urgency === 'waiting') {
-      waiter.timer = at(waiter.deadline, () => this.runOut(waiter));
-      // A key that was only being warmed moves up now.
-      if (!this.urgent) {
-        this.urgent = this.mayAsk = true;
-        clearTimeout(this.recheck);
-        this.recheck = undefined;
-      }
-    }
+    const waiter = { read, begunAt, deadline: begunAt + read.wait, firstNumber: this.services.nextNumber() };
+    const urgent = read.wait < Infinity;
     read.waitingSince = begunAt;
     this.waiters.add(waiter);
-    this.look();
+    if (this.waiters.size === 1 || (urgent && !this.urgent)) {
+      this.urgent = urgent;
+      this.repeatAt = monotonicNow() + (urgent ? this.repeatMs : REPEAT_MS.warm);
+      this.ask(read.seen, false);
+    }
+    // With an old entry to fall back on, it need not wait if the key's loads are known to hang.
+    if (urgent && read.seen !== 0 && read.definition.policy.staleIfError > 0) this.poll();
+    this.setTimer(Math.min(this.repeatAt, waiter.deadline));
   }
 
+  receive(reply: Reply): void {
+    for (const waiter of this.waiters) {
+      if (waiter.firstNumber > reply.number || reply.kind === 'retry') break;
+      if (reply.kind === 'value') this.offer(waiter, reply.entry);
+      else if (reply.kind === 'failed') waiter.failure = reply.error;
+      // A key that is also being warmed has its job to wait for.
+      else if (waiter.deadline < Infinity || !this.urgent) waiter.refusal = reply.error;
+    }
+    this.wake();
+  }
+
+  /** Polls, and asks again unless a load is running. */
   wake(): void {
-    this.mayAsk = true;
-    this.look();
+    if (this.afterPoll === 'nothing') this.afterPoll = 'ask';
+    this.poll();
   }
 
   failAll(error: ForewarmError): void {
     for (const waiter of this.waiters) this.fail(waiter, error);
   }
 
-  private look(): void {
-    this.lookAgain = true;
-    if (this.looking) return;
-    this.looking = true;
-    queueMicrotask(() => void this.lookUntilQuiet());
-  }
-
-  private async lookUntilQuiet(): Promise<void> {
-    while (this.lookAgain && this.waiters.size > 0) {
-      this.lookAgain = false;
-      // A read that arrives later must not use this look, which may be older than an invalidation.
-      const present = Array.from(this.waiters, (waiter) => ({
-        waiter,
-        last: waiter.overdue ?? waiter.refused,
-      }));
-      const mayAsk = this.mayAsk;
-      this.mayAsk = false;
-      try {
-        const poll = await this.services.polls.poll(this.entryKey, this.last);
-        this.last = poll;
-        const unserved = present.filter(
-          ({ waiter, last }) => !this.resolve(waiter, poll, last !== undefined),
-        );
-        const first = unserved.find(({ waiter }) => waiter.read.urgency === 'waiting') ?? unserved[0];
-        if (first !== undefined && !poll.signedUp) this.lookAgain = true;
-        if (first === undefined || poll.leased || !poll.signedUp) this.mayAsk ||= mayAsk;
-        else if (mayAsk) this.ask(first.waiter.read, poll);
-      } catch (error) {
-        for (const { waiter } of present) this.fail(waiter, error as ForewarmError);
-      }
-    }
-    this.looking = false;
-    if (this.waiters.size > 0)
-      this.recheck ??= setTimeout(() => this.timeToRecheck(), this.urgent ? this.recheckMs : WARM_RECHECK_MS);
-  }
-
-  /** Tells whether the waiter is done. `lastLook` is set if it had given up before this look was sent. */
-  private resolve(waiter: Waiter, poll: Poll, lastLook: boolean): boolean {
+  private offer(waiter: Waiter, entry: Buffer): void {
     const { read } = waiter;
-    const { entry, parked, failure, now, settled } = poll;
-    const stamp = stampOf(entry);
-    waiter.first ??= { token: poll.token, settled, now, stamp };
-    const newResult = settled !== waiter.first.settled;
-    // After a failover, a result that the first look did not name may be an older one.
-    const parkedSince = parked !== null && stampOf(parked) >= waiter.first.now;
-
     read.unreadable = undefined;
-    if (
-      read.abandoned() ||
-      read.take(entry, poll) ||
-      (parkedSince && newResult && settled !== waiter.first.token && read.offerOwn(parked, now))
-    ) {
-      this.remove(waiter);
-      return true;
-    }
-
-    // It needs no job of its own after all.
-    if (poll.leased && waiter.overdue === undefined) waiter.refused = undefined;
-    let error = lastLook ? waiter.refused : undefined;
-    if (failure !== undefined && (newResult || poll.backingOff)) {
-      error = new ForewarmError(failure.code, failure.message);
-    } else if (read.unreadable !== undefined && (stamp !== waiter.first.stamp || parked !== null)) {
-      // Loading it yet again would give the same bytes.
-      const problem = `its new value cannot be decoded (${messageOf(read.unreadable)}). Check the key's codec`;
-      error = new ForewarmError('INVALID_VALUE', `Invalid value for ${read.name}: ${problem}`);
-    }
-    if (error === undefined && !(lastLook && waiter.overdue)) return false;
-
-    if (read.offerOnError(entry, now)) this.remove(waiter);
-    else if (error !== undefined) this.fail(waiter, error);
-    else if (poll.leased) this.timeOut(waiter, STILL_LOADING);
-    else void waiter.overdue?.then(({ cause }) => this.timeOut(waiter, cause));
-    return true;
+    if (read.abandoned() || read.offerOwn(entry, stampOf(entry))) this.remove(waiter);
+    else waiter.failure = this.undecodable(read, entry);
   }
 
-  private ask(read: Waiting, poll: Poll): void {
-    const reason = read.urgency === 'warm' ? 'warm' : 'miss';
-    this.services.asks.send(read, read.urgency, reason, stampOf(poll.entry)).then(
-      (pausedMs) => {
-        if (pausedMs === 0) return;
-        const resumesAt = performance.now() + pausedMs;
-        const message = `No value for ${read.name} can come in time: ${heldUp(read.definition.origin.name, pausedMs)}`;
-        this.refuse(new ForewarmError('WAIT_TIMEOUT', message), ({ deadline }) => deadline < resumesAt);
-      },
-      (error: ForewarmError) => {
-        // For warming, a full queue only means "later"; and its half of the queue is full before a reader's.
-        const full = error.code === 'OVERLOADED';
-        this.refuse(
-          error,
-          (waiter) => !full || (waiter.read.urgency === 'waiting' && read.urgency === 'waiting'),
-        );
-      },
+  /** For a value that has just been loaded: loading it again would give the same bytes. */
+  private undecodable({ unreadable, definition, name }: Waiting, entry: Buffer): ForewarmError | undefined {
+    if (unreadable === undefined || this.services.hasBetterWorker(definition, entry)) return undefined;
+    if (unreadable instanceof ForewarmError) return unreadable;
+    const problem = `its new value cannot be decoded (${messageOf(unreadable)}). Check the key's codec`;
+    return new ForewarmError('INVALID_VALUE', `Invalid value for ${name}: ${problem}`);
+  }
+
+  /** A read's miss goes straight to a worker. A key that is only being warmed gets a job. */
+  private ask(seen: number, hedge: boolean): void {
+    const { requests, asks } = this.services;
+    const replyTo = this.services.newAddress();
+    const rank = ({ deadline }: Waiter): number => (deadline === Infinity ? -Infinity : deadline);
+    const last = [...this.waiters].reduce((latest, waiter) =>
+      rank(waiter) > rank(latest) ? waiter : latest,
     );
+    const { read: subject, begunAt: askedAt, deadline } = last;
+    const fail = (error: ForewarmError): void =>
+      this.receive({ kind: 'refused', number: replyTo.number, entryKey: this.entryKey, error });
+
+    this.urgent = deadline < Infinity;
+    if (this.urgent) {
+      const { assignment } = this;
+      requests.add({ subject, number: replyTo.number, seen, askedAt, deadline, hedge, assignment, fail });
+    } else {
+      // For warming, a full queue only means "later".
+      asks
+        .send(subject, 'warm', 'warm', seen, replyTo)
+        .catch((error) => error.code === 'OVERLOADED' || fail(error));
+    }
   }
 
-  // They get one more look first: `staleIfError` may serve only what is still there.
-  private refuse(error: ForewarmError, applies: (waiter: Waiter) => boolean): void {
+  private poll(): void {
+    this.pollAgain = true;
+    if (this.polling || this.waiters.size === 0) return;
+    this.polling = true;
+    void Promise.resolve().then(async () => {
+      while (this.pollAgain && this.waiters.size > 0) await this.pollOnce();
+      this.polling = false;
+    });
+  }
+
+  private async pollOnce(): Promise<void> {
+    const { afterPoll } = this;
+    this.pollAgain = false;
+    this.afterPoll = 'nothing';
+    // A read that arrives later must not use this poll, which may be older than an invalidation. Nor may a
+    // failure that arrives later: `staleIfError` serves only what is still there after it.
+    const present = Array.from(this.waiters, (waiter): [Waiter, WaitState] => {
+      const { read, diagnosis, failure, refusal } = waiter;
+      return [waiter, { waitMs: read.wait, ranOut: diagnosis !== undefined, failure, refusal }];
+    });
+    const ranOutMs = present.reduce((ms, [, state]) => Math.max(ms, state.ranOut ? state.waitMs : 0), 0);
+    try {
+      const poll = await this.services.polls.poll(this.entryKey, this.services.newAddress(), ranOutMs);
+      const stillWaiting = present.filter(([waiter, state]) => this.step(waiter, state, poll));
+      if (stillWaiting.length > 0) {
+        if (afterPoll !== 'nothing' && !poll.leased) this.ask(stampOf(poll.entry), afterPoll === 'hedge');
+      } else if ([...this.waiters].some(({ diagnosis }) => diagnosis === undefined)) {
+        // Reads have come during the poll, and those that they relied on for a request are gone.
+        this.wake();
+      }
+    } catch (error) {
+      for (const [waiter] of present) this.fail(waiter, error as ForewarmError);
+    }
+  }
+
+  /** Carries out `nextStep`, and tells whether the read still waits. */
+  private step(waiter: Waiter, state: WaitState, poll: Poll): boolean {
+    const { read } = waiter;
+    const { entry, leased, backoff, now } = poll;
+    if (!this.waiters.has(waiter)) return false;
+    read.unreadable = undefined;
+    if (read.abandoned() || read.take(entry, poll)) return this.remove(waiter);
+
+    const isNew = entry !== null && stampOf(entry) !== read.seen;
+    const failure = state.failure ?? (isNew ? this.undecodable(read, entry) : undefined);
+    const overdueMs = Math.max(poll.overdueMs, this.services.stalls.overdueMs(this.entryKey));
+    const step = nextStep({ ...state, failure }, { leased, backoff, overdueMs });
+    if (leased && waiter.refusal === state.refusal) waiter.refusal = undefined;
+
+    if (step.action !== 'wait' && read.offerOnError(entry, now)) return this.remove(waiter);
+    if (step.action === 'fail') return this.fail(waiter, step.error);
+    if (step.action !== 'time-out') return true;
+    const timeOut = (cause: string): boolean => this.fail(waiter, waitTimeout(read.name, read.wait, cause));
+    if (leased) timeOut(STILL_LOADING);
+    else void waiter.diagnosis?.then(({ cause }) => timeOut(cause));
+    return false;
+  }
+
+  /** One timer serves the repeats and every deadline. It also keeps the process alive while a read waits. */
+  private setTimer(at: number): void {
+    if (at >= this.timerAt) return;
+    clearTimeout(this.timer);
+    this.timerAt = at;
+    this.timer = setTimeout(() => this.onTimer(), Math.max(1, Math.ceil(at - monotonicNow())));
+  }
+
+  private onTimer(): void {
+    const { diagnose, redisTimeout, stalls, overdueError } = this.services;
+    const now = monotonicNow();
+    this.timerAt = Infinity;
+    if (now >= this.repeatAt) {
+      this.repeatMs = Math.min(2 * this.repeatMs, REPEAT_MS.longest);
+      this.repeatAt = now + (this.urgent ? this.repeatMs : REPEAT_MS.warm);
+      this.afterPoll = 'hedge';
+      this.poll();
+    }
+    let next = this.repeatAt;
     for (const waiter of this.waiters) {
-      if (!applies(waiter)) continue;
-      waiter.refused = error;
-      this.look();
+      const { read, deadline } = waiter;
+      if (now >= deadline && waiter.diagnosis === undefined) {
+        // The last poll gets its full time even if this process was blocked past the deadline.
+        waiter.lastChanceAt = now + redisTimeout;
+        waiter.diagnosis = diagnose(read.definition);
+        stalls.ranOut(this.entryKey, read.wait, waiter.begunAt);
+        this.poll();
+      } else if (now >= (waiter.lastChanceAt ?? Infinity)) {
+        this.fail(waiter, overdueError(read));
+        continue;
+      }
+      next = Math.min(next, waiter.lastChanceAt ?? deadline);
     }
+    if (this.waiters.size > 0) this.setTimer(next);
   }
 
-  private runOut(waiter: Waiter): void {
-    const { diagnose, redisTimeout } = this.services;
-    waiter.overdue = diagnose(waiter.read.definition);
-    waiter.timer = at(waiter.deadline + redisTimeout, () =>
-      this.fail(waiter, unavailable('it stopped answering')),
-    );
-    this.look();
-  }
-
-  private timeToRecheck(): void {
-    this.recheck = undefined;
-    this.recheckMs = Math.min(2 * this.recheckMs, LONGEST_RECHECK_MS);
-    this.wake();
-  }
-
-  private timeOut(waiter: Waiter, cause: string): void {
-    this.fail(waiter, waitTimeout(waiter.read.name, waiter.read.wait, cause));
-  }
-
-  private fail(waiter: Waiter, error: ForewarmError): void {
-    if (!this.waiters.has(waiter)) return;
+  private fail(waiter: Waiter, error: ForewarmError): false {
+    if (!this.waiters.has(waiter)) return false;
     this.remove(waiter);
     waiter.read.reject(error);
+    return false;
   }
 
-  private remove(waiter: Waiter): void {
-    clearTimeout(waiter.timer);
-    if (!this.waiters.delete(waiter) || this.waiters.size > 0) return;
-    clearTimeout(this.recheck);
-    this.services.done(this.entryKey);
+  private remove(waiter: Waiter): false {
+    if (this.waiters.delete(waiter) && this.waiters.size === 0) {
+      clearTimeout(this.timer);
+      this.services.done(this.entryKey);
+    }
+    return false;
   }
-}
-
-function at(time: number, action: () => void): NodeJS.Timeout {
-  return setTimeout(action, Math.max(1, Math.ceil(time - performance.now())));
 }

@@ -1,7 +1,7 @@
 import { aheadLead, freshUntil } from '../../entries/freshness.js';
 import { readHeader } from '../../entries/header.js';
 import type { Loader } from '../../origins/handler.js';
-import type { Request } from '../../queue/producer.js';
+import type { JobKey } from '../../queue/job.js';
 import type { Services } from '../services.js';
 
 /** Jobs are added only this far ahead, so a key that cools, or a wiped queue, needs no cleaning up. */
@@ -14,13 +14,13 @@ const IDLE_GAPS = 3;
 const BATCH_SPAN = 0.05;
 
 interface Due {
-  readonly request: Request;
+  readonly request: JobKey;
   readonly inMs: number;
 }
 
 /** Gives the hot keys that are about to expire a delayed job. One worker does it each second. */
 export async function planAhead(services: Services, { key, refreshAhead, batchSize }: Loader): Promise<void> {
-  const { fleet, boards, entries, producer, queueTime, connections } = services;
+  const { fleet, boards, invalidator, producer, connections } = services;
   if (refreshAhead === undefined || !(await fleet.takeTurn(`ahead:${key.slug}`))) return;
   const { minReadsPerMinute, maxKeys, lead } = refreshAhead;
   const hot = await boards.top(key.slug, 'reads', {
@@ -32,7 +32,7 @@ export async function planAhead(services: Services, { key, refreshAhead, batchSi
   const entryKeyOf = connections.names.entries(key);
   const found = await Promise.all(
     hot.map(async ({ name, params }): Promise<Due[]> => {
-      const { now, head } = await entries.markRefreshAhead(entryKeyOf(name));
+      const { now, head } = await invalidator.entries.markRefreshAhead(entryKeyOf(name));
       const header = head && readHeader(head);
       if (!header) return [];
       const inMs = freshUntil(header, key.policy) - aheadLead(header, key.policy, lead) - now;
@@ -43,14 +43,14 @@ export async function planAhead(services: Services, { key, refreshAhead, batchSi
     }),
   );
 
-  const groups: { requests: Request[]; at: number; delay: number }[] = [];
+  const groups: { keys: JobKey[]; delay: number }[] = [];
   for (const { request, inMs } of found.flat().sort((a, b) => a.inMs - b.inMs)) {
     const last = groups.at(-1);
-    if (last && last.requests.length < batchSize && inMs - last.delay <= key.policy.ttl * BATCH_SPAN) {
-      last.requests.push(request);
+    if (last && last.keys.length < batchSize && inMs - last.delay <= key.policy.ttl * BATCH_SPAN) {
+      last.keys.push(request);
     } else {
-      groups.push({ requests: [request], at: Math.round(queueTime.now() + inMs), delay: Math.round(inMs) });
+      groups.push({ keys: [request], delay: Math.round(inMs) });
     }
   }
-  await producer.askLater(key, groups);
+  await producer.enqueueLater(key, groups);
 }

@@ -4,7 +4,7 @@ import { definitionId } from '../../keys/key.js';
 import { formatDuration } from '../../options.js';
 import type { Loader } from '../../origins/handler.js';
 import type { Delivery, JobResult } from '../../queue/consumer.js';
-import { jobHead } from '../../queue/job.js';
+import { tickData } from '../../queue/job.js';
 import { handBack } from '../hand-back.js';
 import type { Services } from '../services.js';
 
@@ -12,7 +12,7 @@ const KEYS_PER_STEP = 1000;
 
 /** Runs a schedule's tick. It only asks for refreshes, so a slow load cannot hold up or overlap the next. */
 export async function runTick(services: Services, delivery: Delivery): Promise<JobResult> {
-  const { data } = jobHead.safeParse(delivery.data);
+  const { data } = tickData.safeParse(delivery.data);
   if (data === undefined) return { kind: 'done', summary: 'ignored: not a Forewarm job' };
   const now = services.queueTime.now();
   const dueAt = delivery.tickAt ?? now;
@@ -30,14 +30,14 @@ export async function runTick(services: Services, delivery: Delivery): Promise<J
   }
 }
 
-async function askForAll({ entries, producer, connections }: Services, handler: Loader): Promise<number> {
+async function askForAll({ invalidator, producer, connections }: Services, handler: Loader): Promise<number> {
   const { key } = handler;
   const entryKeyOf = connections.names.entries(key);
   const ask = async (input: unknown): Promise<void> => {
     const params = key.naming.parse(input);
     const name = key.naming.name(params);
-    await entries.markDue(entryKeyOf(name));
-    await producer.ask(key, 'refresh', {
+    await invalidator.entries.markDue(entryKeyOf(name));
+    await producer.enqueue(key, 'refresh', {
       key: name,
       reason: 'schedule',
       params: key.naming.pack(params),

@@ -6,7 +6,7 @@ import { eventually } from '../../support/eventually.js';
 import { coded, failureOf } from '../../support/failure.js';
 import { test } from '../../support/fixture.js';
 import { heldHandler } from '../../support/held-handler.js';
-import { onlyQueue } from '../../support/queues.js';
+import { onlyQueue, untilBacklog } from '../../support/queues.js';
 
 const film = defineKey('film:{id}', { ttl: '10m', wait: '20s' });
 const id = { id: 'a' };
@@ -62,12 +62,13 @@ test('with a wait of 0, a miss returns at once and the key is loaded behind it',
 
 test('a waiting read goes before the keys that nobody waits for', async ({ rig }) => {
   const { handler, loads } = heldHandler(film);
-  const queue = onlyQueue(await rig.worker([handler], { concurrency: 1 }));
+  const worker = await rig.worker([handler], { concurrency: 1 });
+  const queue = onlyQueue(worker);
   await queue.pause();
   const reader = rig.reader();
   await reader.getEntries(film, [{ id: 'b' }, { id: 'c' }, id], { wait: 0 });
   const read = reader.get(film, id);
-  await expect.poll(() => queue.count(), { timeout: 10_000 }).toBe(4);
+  await untilBacklog(worker, 4);
 
   await queue.resume();
   const first = await loads.next();

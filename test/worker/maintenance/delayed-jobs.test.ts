@@ -11,12 +11,14 @@ const film = defineKey('film:{id}', { ttl: '10m', wait: '20s' });
 const definition = definitionOf(film);
 
 function planner(rig: Rig) {
-  const { producer, queues } = openStores(rig);
+  const { producer, queues, queueTime } = openStores(rig);
   const requestOf = (id: string) =>
     ({ key: `film:${id}`, reason: 'ahead', params: definition.naming.pack({ id }), seen: 0 }) as const;
   return {
-    plan: (...ids: string[]) =>
-      producer.askLater(definition, [{ requests: ids.map(requestOf), at: 0, delay: 600_000 }]),
+    async plan(...ids: string[]) {
+      await queueTime.sync();
+      await producer.enqueueLater(definition, [{ keys: ids.map(requestOf), delay: 600_000 }]);
+    },
     async planned() {
       const jobs = await queues.of(definition.origin.name).getDelayed();
       return jobs.map(({ data }) => (data as JobData).asks.map(({ key }) => key).join()).sort();
@@ -32,10 +34,11 @@ test('a key that joins a planned batch gets a job, and the same batch does not g
   expect(await planned()).toEqual(['film:a', 'film:a,film:b']);
 });
 
-test('a delayed job does not swallow a miss', async ({ rig }) => {
+test('a delayed job does not swallow a refresh', async ({ rig }) => {
   const { plan, planned } = planner(rig);
   await rig.worker([defineHandler(film, { load: (_params, { reason }) => reason })]);
   await plan('a');
-  expect(await rig.reader().get(film, { id: 'a' })).toBe('miss');
+  await rig.reader().refresh(film, { id: 'a' });
+  expect(await rig.events.next(({ type }) => type === 'load')).toMatchObject({ reason: 'manual' });
   expect(await planned()).toEqual(['film:a']);
 });

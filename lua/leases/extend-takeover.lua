@@ -1,0 +1,19 @@
+#!lua flags=allow-oom
+-- Run by a worker that lost a lease while it was alive, as when a handler blocks its event loop. The worker
+-- that took over is about to block just as long, so its lease is made to last, or the key would never be
+-- stored. And nobody has died.
+-- Per item:
+--   KEYS  state
+--   args  how long the load took, in ms
+--   Returns 1 if another worker holds the lease
+--@include each
+--@include state
+
+return each(1, function(k, a)
+  local key = KEYS[k + 1]
+  local holder, heldUntil = unpack(readState(key, 'token', 'until'), 1, 2)
+  if not holder then return 0 end
+  redis.call('HSET', key, 'until', math.max(tonumber(heldUntil), now + args[a + 1]))
+  redis.call('HDEL', key, 'deaths', 'isolated', 'retryAt')
+  return 1
+end)

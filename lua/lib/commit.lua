@@ -1,0 +1,51 @@
+--@include each
+--@include entry
+--@include state
+-- A stored entry past this size is not sent along: Redis drops a subscriber that falls 32 MB behind.
+local LARGEST_SENT = 16384
+local DIRTY_MS = 30000
+
+local function isFresh(entryKey)
+  local flags, writtenAt, ttl = readHeader(entryKey)
+  return flags and now < writtenAt + ttl
+end
+
+-- The body of commit.lua, which describes the items.
+local function commitEach(hasRoom)
+  return each(2, function(k, a, i)
+    local entryKey, key = KEYS[k + 1], KEYS[k + 2]
+    local token, keep, storeBy, flags, superseded, asked = unpack(args, a + 1, a + 6)
+    local holder, readers, late, dirty, again = unpack(readState(key, 'token', 'readers', 'late', 'dirty', 'again'), 1, 5)
+    local entry = stamped(flags + (again and DUE or 0), ARGV[i + 1])
+
+    if holder ~= token then
+      -- A full Redis may evict every lease as soon as it is granted, and the readers must still be answered.
+      if not holder and redis.call('EXISTS', entryKey, key) == 0 then reply(asked, entryKey, 'value', entry) end
+      return { 'lost', 0 }
+    end
+    redis.call('DEL', key)
+
+    -- The readers that asked before the load began get even a result that may not be stored. So a key that
+    -- is invalidated faster than it loads starves nobody: the late ones get the next result.
+    if dirty or (storeBy and now > storeBy) then
+      reply(readers, entryKey, 'value', entry)
+      reply(late, entryKey, 'retry')
+      redis.call('HSET', key, 'dirty', 1, 'readers', late or '')
+      redis.call('PEXPIRE', key, DIRTY_MS)
+      return { 'discarded', again and 1 or 0 }
+    end
+
+    local stored = hasRoom and keep ~= '0' and not (superseded and isFresh(entryKey))
+    if stored then
+      redis.call('SET', entryKey, entry, 'PX', keep)
+    elseif keep == '0' then
+      redis.call('UNLINK', entryKey)
+    end
+    if stored and #entry > LARGEST_SENT then
+      reply(mergeReaders(readers, late), entryKey, 'retry')
+    else
+      reply(mergeReaders(readers, late), entryKey, 'value', entry)
+    end
+    return { (stored or keep == '0') and 'stored' or 'discarded', again and 1 or 0 }
+  end)
+end

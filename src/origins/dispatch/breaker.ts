@@ -1,0 +1,106 @@
+import type { ForewarmError } from '../../errors.js';
+import type { Params } from '../../keys/params.js';
+
+export interface GoodKey {
+  readonly name: string;
+  readonly params: Params;
+}
+
+/** This many different keys must fail in a row before the origin is suspected. */
+const SUSPECT_AFTER = 5;
+const CANARIES = 2;
+/** Where this process has loaded nothing yet, this many keys that Redis still holds must fail instead. */
+const CACHED_WITNESSES = 3;
+const PROBE_EVERY_MS = 1000;
+
+/**
+ * One pattern's circuit breaker. A run of bad ids looks just like an outage, so failures only make it load
+ * a canary: a key that loaded lately. It opens if the canaries fail too, and any success closes it.
+ */
+export class Breaker {
+  /** Set while it is open: the failure that opened it, or a later one. */
+  openedBy: ForewarmError | undefined;
+  lastSuccessAt = -Infinity;
+  /** The newest is last. */
+  private goodKeys: GoodKey[] = [];
+  /** Keys that have failed since the last success. */
+  private readonly failed = new Set<string>();
+  /** Those of them that are known to have loaded before. */
+  private readonly witnesses = new Set<string>();
+  private nextProbeAt = -Infinity;
+  private canaryOwed = false;
+  private justOpened = false;
+
+  succeeded(key: GoodKey, now: number): void {
+    if (this.goodKeys.at(-1)?.name !== key.name) this.goodKeys = [...this.goodKeys, key].slice(-CANARIES);
+    this.lastSuccessAt = now;
+    this.openedBy = undefined;
+    if (this.failed.size === 0) return;
+    this.failed.clear();
+    this.witnesses.clear();
+  }
+
+  /** `alone` is unset where the key failed with a whole batch, which may be another key's fault. */
+  failedWith(
+    error: ForewarmError,
+    name: string,
+    how: { alone: boolean; cached: boolean },
+    now: number,
+  ): void {
+    if (this.openedBy !== undefined) {
+      this.openedBy = error;
+      // The probe may have been a bad id.
+      this.canaryOwed = !this.isGood(name);
+      return;
+    }
+    if (this.failed.size < SUSPECT_AFTER) this.failed.add(name);
+    const witness = this.isGood(name) || (how.cached && this.witnesses.size < CACHED_WITNESSES);
+    if (how.alone && witness) this.witnesses.add(name);
+
+    const proven = this.goodKeys.length > 0 ? !this.untested() : this.witnesses.size >= CACHED_WITNESSES;
+    if (this.failed.size >= SUSPECT_AFTER && proven) {
+      this.openedBy = error;
+      this.justOpened = true;
+      this.canaryOwed = false;
+      this.nextProbeAt = now + PROBE_EVERY_MS;
+    } else if (this.isGood(name)) {
+      this.nextProbeAt = now;
+    }
+  }
+
+  /** The failure that opened it, to the first caller after that. */
+  takeOpening(): ForewarmError | undefined {
+    const { justOpened } = this;
+    this.justOpened = false;
+    return justOpened ? this.openedBy : undefined;
+  }
+
+  /** Whether a request may go to the origin. While the breaker is open, one a second does, as a probe. */
+  admits(now: number): boolean {
+    return this.openedBy === undefined || this.takeProbe(now);
+  }
+
+  /** The key to load now in order to test the origin, if any. */
+  takeCanary(now: number): GoodKey | undefined {
+    if (this.failed.size < SUSPECT_AFTER) return undefined;
+    const open = this.openedBy !== undefined;
+    const canary = open ? (this.canaryOwed ? this.goodKeys.at(-1) : undefined) : this.untested();
+    if (canary === undefined || !this.takeProbe(now)) return undefined;
+    this.canaryOwed = false;
+    return canary;
+  }
+
+  private takeProbe(now: number): boolean {
+    if (now < this.nextProbeAt) return false;
+    this.nextProbeAt = now + PROBE_EVERY_MS;
+    return true;
+  }
+
+  private isGood(name: string): boolean {
+    return this.goodKeys.some((key) => key.name === name);
+  }
+
+  private untested(): GoodKey | undefined {
+    return this.goodKeys.findLast(({ name }) => !this.witnesses.has(name));
+  }
+}

@@ -1,0 +1,34 @@
+import type { ForewarmError } from '../../errors.js';
+
+/** What a waiting read knew when a poll was sent. */
+export interface WaitState {
+  readonly waitMs: number;
+  readonly ranOut: boolean;
+  /** The load that it waited for has failed, or gave a value that it cannot read. */
+  readonly failure: ForewarmError | undefined;
+  /** A worker has refused its request, or there was no way to send one. */
+  readonly refusal: ForewarmError | undefined;
+}
+
+/** What the poll found, besides no entry that the read can serve. */
+export interface KeyState {
+  readonly leased: boolean;
+  readonly backoff: ForewarmError | undefined;
+  /** The longest wait that has run out lately, for this key or for its whole pattern. */
+  readonly overdueMs: number;
+}
+
+/** Every step but `wait` first tries the entry that `staleIfError` keeps. */
+export type Step =
+  | { readonly action: 'wait' }
+  | { readonly action: 'serve-old-or-wait' }
+  | { readonly action: 'fail'; readonly error: ForewarmError }
+  | { readonly action: 'time-out' };
+
+export function nextStep(read: WaitState, key: KeyState): Step {
+  // A refusal does not count while a load is running: someone else's request has got its turn.
+  const error = read.failure ?? (key.leased ? undefined : (key.backoff ?? read.refusal));
+  if (error !== undefined) return { action: 'fail', error };
+  if (read.ranOut) return { action: 'time-out' };
+  return key.overdueMs >= read.waitMs ? { action: 'serve-old-or-wait' } : { action: 'wait' };
+}
