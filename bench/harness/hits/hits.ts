@@ -11,6 +11,8 @@ import { SHAPES, type Size } from '../values.js';
 import type { HitsReader } from './reader.js';
 
 export const KEYS = 5000;
+/** How many misses at a time fill the cache. */
+export const FILL_BURST = 250;
 export const IN_FLIGHT = 256;
 export const LONG_TTL_MS = ms('1h');
 const SAMPLE_MS = 500;
@@ -55,7 +57,7 @@ export async function startFilled(
     load: origin.load,
   });
   await withFleet({ entrant, settings, origin, readers: 0, workers: 1 }, () =>
-    api.fill(module, settings, size, keys),
+    api.fill(module, settings, size, keys, FILL_BURST),
   );
   origin.calls.length = 0;
   return {

@@ -22,13 +22,17 @@ async function fillBare(bare: BareCache, { make }: Shape): Promise<Shape> {
 
 const hitsReader = {
   /** Loads every key, then compares every key's hit with the right value in full. */
-  async fill(module: string, settings: Settings, size: Size, keyCount: number): Promise<void> {
+  async fill(module: string, settings: Settings, size: Size, keyCount: number, burst: number): Promise<void> {
     keys = keyCount;
     cache = await (await importContender<PlainCache>(module)).openReader(settings, load);
     shape = 'store' in cache ? await fillBare(cache as BareCache, SHAPES[size]) : SHAPES[size];
-    await forEveryKey(async (id) => {
-      if (!shape.belongsTo(await cache.get(id), id)) throw new Error(`Key ${id} loaded a wrong value`);
-    });
+    // A burst's values are alive together, which can make V8 allocate all later ones in its old generation.
+    for (let first = 0; first < keys; first += burst) {
+      const ids = range(Math.min(burst, keys - first)).map((index) => first + index);
+      const values = await Promise.all(ids.map((id) => cache.get(id)));
+      const wrong = ids.find((id, index) => !shape.belongsTo(values[index], id));
+      if (wrong !== undefined) throw new Error(`Key ${wrong} loaded a wrong value`);
+    }
     await forEveryKey(async (id) => deepStrictEqual(await cache.get(id), shape.make(id)));
   },
 
