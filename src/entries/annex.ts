@@ -76,10 +76,10 @@ export function annexBytes(raw: Buffer, bodyOffset: number): number {
   return (raw[1] as number) & INHERITS ? bytes + 4 + raw.readUInt32BE(end - bytes - 4) : bytes;
 }
 
-/** Whether all that follows the header is what an absent entry may have: nothing, or inherited tags. */
+/** Whether what follows the header suits an absent entry: nothing, or inherited tags. Its start is enough to tell. */
 export function isOnlyAnnex(raw: Buffer, bodyOffset: number): boolean {
-  if (((raw[1] as number) & (HAS_SCHEMA | IN_TABLE)) !== 0) return false;
-  return raw.length === bodyOffset + annexBytes(raw, bodyOffset);
+  const flags = (raw[1] as number) & (HAS_SCHEMA | INHERITS | IN_TABLE);
+  return flags === INHERITS ? raw.length > bodyOffset : flags === 0 && raw.length === bodyOffset;
 }
 
 /** Allocates nothing, since every hit asks. */
