@@ -13,7 +13,7 @@ import { FleetLimits } from './limits/fleet-limits.js';
 import type { Ending } from './load-request.js';
 import { RedisStore, type RedisStoreServices } from './redis-store.js';
 
-/** A reader that still waits repeats its request every second. */
+/** A reader that still waits repeats its request every second or two. */
 const WANTED_MS = 3000;
 /** A hedge that has not begun in this time leaves the key to the worker that has it queued. */
 const HEDGE_MS = 250;

@@ -21,8 +21,6 @@ type Text = Buffer | null;
 
 /** Reads keys again that readers wait for. Most misses are answered before they need this. */
 export class Polls {
-  /** When Redis last answered one. */
-  answeredAt = -Infinity;
   private readonly script: BatchedScript<[number, Text, number, number, Text, Text]>;
 
   constructor(connection: Connection) {
@@ -36,7 +34,6 @@ export class Polls {
       keys: [entryKey, stateKey(entryKey)],
       args: [formatAddress(replyTo), ranOutMs],
     });
-    this.answeredAt = monotonicNow();
     const backoff = error === null ? undefined : parseError(error.toString(), cause?.toString());
     return { begunAt, now, offset: now + 1 - begunAt, entry, leased: leased === 1, overdueMs, backoff };
   }

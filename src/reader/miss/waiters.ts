@@ -6,10 +6,8 @@ import { parseReply } from '../../leases/replies.js';
 import { readerChannel } from '../../queue/names.js';
 import type { MissNotice } from '../../queue/notices.js';
 import type { QueueServices } from '../../queue/services.js';
-import { unavailable } from '../../redis/connection.js';
-import { monotonicNow } from '../../redis/monotonic.js';
 import type { Asks } from '../asks.js';
-import { type Diagnosis, diagnose, waitTimeout } from './diagnosis.js';
+import { type Diagnosis, diagnose } from './diagnosis.js';
 import { Polls } from './polls.js';
 import { MissRequests } from './requests.js';
 import { Stalls } from './stalls.js';
@@ -31,15 +29,13 @@ export class Waiters {
   /** `unserved` takes the misses of a key that no worker serves. */
   constructor(services: QueueServices, asks: Asks, unserved: (notice: MissNotice) => void) {
     const { connections, routes } = services;
-    const polls = new Polls(connections.cache);
-    const redisTimeout = connections.cache.timeout;
     this.services = services;
     this.watchServices = {
       requests: new MissRequests(services, { reader: this.id, listening: () => this.listen(), unserved }),
-      polls,
+      polls: new Polls(connections.cache),
       asks,
       stalls: this.stalls,
-      redisTimeout,
+      redisTimeout: connections.cache.timeout,
       nextNumber: () => this.requestsMade + 1,
       newAddress: () => ({ reader: this.id, number: ++this.requestsMade }),
       hasBetterWorker: (definition, entry) => {
@@ -47,10 +43,7 @@ export class Waiters {
         return writerFingerprintOf(entry) !== fingerprint && routes.known(definition)?.schema === fingerprint;
       },
       diagnose: (definition) => this.diagnose(definition),
-      overdueError: ({ name, wait }) =>
-        monotonicNow() - polls.answeredAt < redisTimeout
-          ? waitTimeout(name, wait, 'this process has more misses than it can follow')
-          : unavailable('it stopped answering'),
+      watchCount: () => this.watches.size,
       done: (entryKey) => this.watches.delete(entryKey),
     };
   }

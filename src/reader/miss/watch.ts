@@ -24,8 +24,8 @@ export interface WatchServices {
   /** Whether a worker runs whose values this reader can read, unlike this entry. */
   hasBetterWorker(definition: Definition, entry: Buffer): boolean;
   diagnose(definition: Definition): Promise<Diagnosis>;
-  /** For a read whose last poll has not come back in time. */
-  overdueError(read: Waiting): ForewarmError;
+  /** How many keys the reader waits for. */
+  watchCount(): number;
   done(entryKey: string): void;
 }
 
@@ -43,7 +43,9 @@ interface Waiter {
   refusal?: ForewarmError | undefined;
 }
 
-const REPEAT_MS = { first: 200, longest: 1000, warm: 3000 };
+const REPEAT_MS = { first: 200, longest: 1000, inABurst: 2000, warm: 3000 };
+const REPEATS_PER_MS = 2;
+const POLL_UNANSWERED = 'this process or Redis is too busy to tell why';
 
 /**
  * The reads of this process that wait for one key. Most are answered by the reply to their first request.
@@ -77,7 +79,7 @@ export class Watch {
     this.waiters.add(waiter);
     if (this.waiters.size === 1 || (urgent && !this.urgent)) {
       this.urgent = urgent;
-      this.repeatAt = monotonicNow() + (urgent ? this.repeatMs : REPEAT_MS.warm);
+      this.repeatAt = monotonicNow() + this.untilRepeat();
       this.ask(read.seen, false);
     }
     // With an old entry to fall back on, it need not wait if the key's loads are known to hang.
@@ -203,6 +205,12 @@ export class Watch {
     return false;
   }
 
+  /** In a burst the repeats slow down, or they would take the time that is needed to load the keys. */
+  private untilRepeat(): number {
+    if (!this.urgent) return REPEAT_MS.warm;
+    return Math.max(this.repeatMs, Math.min(this.services.watchCount() / REPEATS_PER_MS, REPEAT_MS.inABurst));
+  }
+
   /** One timer serves the repeats and every deadline. It also keeps the process alive while a read waits. */
   private setTimer(at: number): void {
     if (at >= this.timerAt) return;
@@ -212,12 +220,12 @@ export class Watch {
   }
 
   private onTimer(): void {
-    const { diagnose, redisTimeout, stalls, overdueError } = this.services;
+    const { diagnose, redisTimeout, stalls } = this.services;
     const now = monotonicNow();
     this.timerAt = Infinity;
     if (now >= this.repeatAt) {
       this.repeatMs = Math.min(2 * this.repeatMs, REPEAT_MS.longest);
-      this.repeatAt = now + (this.urgent ? this.repeatMs : REPEAT_MS.warm);
+      this.repeatAt = now + this.untilRepeat();
       this.afterPoll = 'hedge';
       this.poll();
     }
@@ -231,7 +239,10 @@ export class Watch {
         stalls.ranOut(this.entryKey, read.wait, waiter.begunAt);
         this.poll();
       } else if (now >= (waiter.lastChanceAt ?? Infinity)) {
-        this.fail(waiter, overdueError(read));
+        this.fail(
+          waiter,
+          waiter.failure ?? waiter.refusal ?? waitTimeout(read.name, read.wait, POLL_UNANSWERED),
+        );
         continue;
       }
       next = Math.min(next, waiter.lastChanceAt ?? deadline);
