@@ -97,7 +97,7 @@ export class Connection implements Runner {
 
   /** Connects now, if it has not begun to. */
   connect(): void {
-    // The socket's events would otherwise run in the context of whichever request came first.
+    // What it starts would otherwise keep the context of whichever request came first.
     if (this.client.status === 'wait') runInCleanContext(() => void this.client.connect().catch(() => {}));
   }
 

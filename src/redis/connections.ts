@@ -77,8 +77,9 @@ export class Connections {
 
   private replicated(address: Address): Replicated {
     const writes = new Replicated(() => this.create(address), this.reporter);
+    // It must have seen the replica before a failover takes it away.
     if (address.options.sentinels) {
-      this.cache.client.once('connecting', () => this.closed || void writes.watchReplicas());
+      this.cache.client.once('connecting', () => this.closed || writes.connect());
     }
     return writes;
   }

@@ -1,4 +1,3 @@
-import { runInCleanContext } from '../async-context.js';
 import { messageOf } from '../errors.js';
 import { formatDuration } from '../options.js';
 import type { Address, Credentials } from './address.js';
@@ -16,9 +15,7 @@ export function withCredentials(
   server: ServerOption,
   provider: CredentialsProvider | undefined,
 ): Address {
-  return provider
-    ? { ...address, credentials: () => runInCleanContext(() => ask(provider, server)) }
-    : address;
+  return provider ? { ...address, credentials: () => ask(provider, server) } : address;
 }
 
 async function ask(provider: CredentialsProvider, server: ServerOption): Promise<Credentials> {

@@ -1,6 +1,7 @@
 import { createConnection, type NetConnectOpts, Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { Cluster, Command, Redis, type RedisOptions } from 'ioredis';
+import { runInCleanContext } from '../async-context.js';
 import type { Credentials } from './address.js';
 import { SocketWatch } from './socket-watch.js';
 import { nextTick, setTimeout } from './timers.js';
@@ -75,28 +76,33 @@ export function superviseCluster(cluster: Cluster, supervision: Supervision): Cl
 }
 
 function superviseServer(server: Redis, supervision: Supervision): void {
-  const internals = server as unknown as ServerInternals;
-  const { connector } = internals;
-  const { credentials, onSilence } = supervision;
   useRealTimers(server, supervision);
   gatherWrites(server);
+  superviseSockets(server, supervision);
+  refuseReplicas(server);
+  superviseSentinels(server, supervision);
   server.duplicate = ((changes?: RedisOptions) =>
     supervisedServer({ ...server.options, ...changes }, supervision)) as Redis['duplicate'];
+}
 
+function superviseSockets(server: Redis, supervision: Supervision): void {
+  const internals = server as unknown as ServerInternals;
+  const { connector } = internals;
   const { sentinels, Connector } = server.options;
   const open = sentinels || Connector ? connector.connect.bind(connector) : async () => dial(server);
-  connector.connect = async (onError) => {
+  const connect = async (onError: unknown): Promise<Socket> => {
     try {
+      // `disconnect` clears it, perhaps while the credentials are awaited.
       connector.connecting = true;
-      if (credentials) {
-        const { username, password } = await credentials();
+      if (supervision.credentials) {
+        const { username, password } = await supervision.credentials();
         internals.condition.auth = username ? [username, password] : password;
       }
       if (!connector.connecting) return new Socket().destroy();
       const socket = await open(onError);
       // ioredis listens for the first error only. A TLS handshake that was given up on can give a second.
       socket.on('error', () => {});
-      if (onSilence) socket.unref();
+      if (supervision.onSilence) socket.unref();
       watch(server, socket, supervision);
       return socket;
     } catch (error) {
@@ -105,19 +111,29 @@ function superviseServer(server: Redis, supervision: Supervision): void {
       return new Socket().destroy();
     }
   };
+  // The socket's events would otherwise run in the context of whichever request came first.
+  connector.connect = (onError) => runInCleanContext(() => connect(onError));
+}
 
-  // A Cluster's nodes, which have no retry strategy, may be replicas: they redirect what is not theirs.
-  const check = connector.check.bind(connector);
-  connector.check = (info) => {
-    if (info.role !== 'slave' || !server.options.retryStrategy) return check(info);
+/** Not for a Cluster's nodes, which have no retry strategy: a replica there redirects what is not its own. */
+function refuseReplicas(server: Redis): void {
+  if (!server.options.retryStrategy) return;
+  const internals = server as unknown as ServerInternals;
+  const check = internals.connector.check.bind(internals.connector);
+  internals.connector.check = (info) => {
+    if (info.role !== 'slave') return check(info);
     internals.silentEmit('error', new Error(IS_A_REPLICA));
     return false;
   };
+}
 
+function superviseSentinels(server: Redis, { onSilence }: Supervision): void {
+  const { connector } = server as unknown as ServerInternals;
   const toSentinel = connector.connectToSentinel?.bind(connector);
   if (toSentinel === undefined) return;
   connector.connectToSentinel = (endpoint, changes) => {
     const sentinel = toSentinel(endpoint, { ...(changes as RedisOptions), lazyConnect: true });
+    // A Sentinel has credentials of its own, and its silence says nothing about the primary.
     superviseServer(sentinel, { onSilence: onSilence && (() => {}) });
     return sentinel;
   };
@@ -223,10 +239,14 @@ export function sendSeveralNow<Reply>(server: Redis, command: Command, count: nu
   return command.promise;
 }
 
-/** Calls back while the reply is being parsed, and so before anyone sees the reply to a later command. */
+/** Calls back while the reply is parsed, so before anyone sees a later command's reply. A failure is ignored. */
 export function sendWithCallback(server: Redis, command: Command, onReply: (reply: Buffer) => void): void {
-  command.resolve = onReply;
-  command.reject = () => {};
+  const { resolve } = command;
+  command.resolve = (reply) => {
+    onReply(reply);
+    resolve(reply);
+  };
+  command.promise.catch(() => {});
   server.sendCommand(command);
 }
 

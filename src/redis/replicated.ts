@@ -40,7 +40,15 @@ export class Replicated implements Runner {
 
   /** For commands on the same connection that need no replica. */
   get plain(): Connection {
-    this.connection ??= this.open();
+    return this.connect();
+  }
+
+  /** Opens the connection, if it is not open yet. */
+  connect(): Connection {
+    if (this.connection === undefined) {
+      this.connection = this.open();
+      if ((this.connection.client as Redis).options.sentinels) void this.watchReplicas(this.connection);
+    }
     return this.connection;
   }
 
@@ -62,8 +70,7 @@ export class Replicated implements Runner {
    * For Sentinel, which promotes the replica while the old primary still takes writes. A process that
    * looked only when it wrote would find no replica then, and take the primary's word alone.
    */
-  async watchReplicas(): Promise<void> {
-    const connection = this.plain;
+  private async watchReplicas(connection: Connection): Promise<void> {
     while (!connection.closed) {
       // The connection reports its outages itself.
       await connection.run((client) => this.hasReplica(client as Redis)).catch(() => {});

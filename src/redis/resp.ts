@@ -5,7 +5,7 @@
 
 export type Argument = string | number | Buffer;
 
-/** `before` is repeated in front of each string, and must be ASCII. */
+/** For short strings, such as keys. `before` is repeated in front of each string, and must be ASCII. */
 export function encodeStrings(strings: readonly string[], before = ''): string {
   const text = join(before, strings, (string) => string.length);
   return Buffer.byteLength(text) === text.length ? text : join(before, strings, Buffer.byteLength);

@@ -27,7 +27,7 @@ function scriptOf(name: ScriptName): Script {
   let script = scripts.get(name);
   if (script === undefined) {
     script = {
-      bySource: encodeStrings(['eval', lua[name]]),
+      bySource: encodeArguments('', ['eval', lua[name]]) as string,
       byHash: encodeStrings(['evalsha', createHash('sha1').update(lua[name]).digest('hex')]),
       sentOn: new WeakSet(),
     };

@@ -1,3 +1,4 @@
+import { runInCleanContext } from '../async-context.js';
 import type { Reporter } from '../observability/reporter.js';
 import type { Connection } from './connection.js';
 import { clearInterval, setInterval, setTimeout } from './timers.js';
@@ -67,7 +68,7 @@ export class Subscriptions {
   }
 
   private async confirm(channel: string): Promise<void> {
-    this.connection ??= this.connect();
+    this.connection ??= runInCleanContext(() => this.connect());
     await this.connection.run(async (client) => this.channels.has(channel) && client.subscribe(channel));
   }
 
