@@ -1,7 +1,7 @@
 import slotOfKey from 'cluster-key-slot';
 import { Cluster, type ClusterOptions, type Redis, type RedisOptions } from 'ioredis';
 import type { Address } from './address.js';
-import { type Supervision, superviseCluster, supervisedServer } from './ioredis-internals.js';
+import { type Supervision, superviseCluster, supervisedServer } from './sockets/ioredis-internals.js';
 
 export type Client = Redis | Cluster;
 

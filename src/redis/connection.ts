@@ -6,9 +6,9 @@ import { formatDuration } from '../options.js';
 import type { Address } from './address.js';
 import { type Client, connect, isCluster } from './client.js';
 import { closedError, failureOf, unavailable, withoutArguments } from './failures.js';
-import { IS_A_REPLICA } from './ioredis-internals.js';
-import { ListeningTimer } from './listening-timer.js';
-import { RoleCheck } from './role-check.js';
+import { IS_A_REPLICA } from './sockets/ioredis-internals.js';
+import { ListeningTimer } from './sockets/listening-timer.js';
+import { RoleCheck } from './sockets/role-check.js';
 
 export { closedError, isOutOfMemory, unavailable } from './failures.js';
 

@@ -1,5 +1,5 @@
 import { ForewarmError, messageOf } from '../errors.js';
-import { IS_A_REPLICA } from './ioredis-internals.js';
+import { IS_A_REPLICA } from './sockets/ioredis-internals.js';
 
 type Cures = readonly (readonly [symptom: RegExp, cure: string])[];
 

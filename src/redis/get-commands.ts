@@ -1,6 +1,6 @@
 import type { Redis } from 'ioredis';
-import { encodedCommand, sendNow, sendSeveralNow } from './ioredis-internals.js';
-import { encodeStrings } from './resp.js';
+import { encodedCommand, sendNow, sendSeveralNow } from './sockets/ioredis-internals.js';
+import { encodeStrings } from './sockets/resp.js';
 
 type Reply = Buffer | null;
 

@@ -5,7 +5,7 @@ import { Batcher } from './batcher.js';
 import { type Client, serverOf, shardOf } from './client.js';
 import { type Connection, type Runner, unavailable } from './connection.js';
 import { isMissingCommand } from './failures.js';
-import { standsAlone } from './sentinels.js';
+import { standsAlone } from './sockets/sentinels.js';
 
 const RECHECK_MS = 1000;
 const WATCH_EVERY_MS = 2000;

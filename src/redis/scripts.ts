@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { lua } from '../generated/lua.js';
 import { type Client, isCluster, slotOf } from './client.js';
 import type { Runner } from './connection.js';
-import { encodedCommand, sendWithRetry } from './ioredis-internals.js';
-import { type Argument, encodeArguments, encodeStrings } from './resp.js';
+import { encodedCommand, sendWithRetry } from './sockets/ioredis-internals.js';
+import { type Argument, encodeArguments, encodeStrings } from './sockets/resp.js';
 
 export type { Argument };
 export type ScriptName = keyof typeof lua;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineKey } from 'forewarm';
 import { expect } from 'vitest';
-import { ROLE_TRUSTED_MS } from '../../src/redis/role-check.js';
+import { ROLE_TRUSTED_MS } from '../../src/redis/sockets/role-check.js';
 import { eventually } from '../support/eventually.js';
 import { failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
-import { formatDuration } from '../options.js';
+import { formatDuration } from '../../options.js';
+import { monotonicNow } from '../monotonic.js';
 import { ListeningTimer } from './listening-timer.js';
-import { monotonicNow } from './monotonic.js';
 
 const CONNECT_TIMEOUT_MS = 3000;
 const TICKS_PER_TIMEOUT = 40;

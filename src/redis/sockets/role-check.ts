@@ -1,6 +1,6 @@
 import type { Redis } from 'ioredis';
+import { monotonicNow } from '../monotonic.js';
 import { encodedCommand, sendWithCallback } from './ioredis-internals.js';
-import { monotonicNow } from './monotonic.js';
 import { encodeStrings } from './resp.js';
 
 export const ROLE_TRUSTED_MS = 400;

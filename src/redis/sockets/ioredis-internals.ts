@@ -1,10 +1,10 @@
 import { createConnection, type NetConnectOpts, Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { Cluster, Command, Redis, type RedisOptions } from 'ioredis';
-import { runInCleanContext } from '../async-context.js';
-import type { Credentials } from './address.js';
+import { runInCleanContext } from '../../async-context.js';
+import type { Credentials } from '../address.js';
+import { nextTick, setTimeout } from '../timers.js';
 import { SocketWatch } from './socket-watch.js';
-import { nextTick, setTimeout } from './timers.js';
 
 /* Every use of what ioredis does not document is in this file. That is why its version is pinned exactly. */
 

@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { setImmediate, setTimeout } from './timers.js';
+import { setImmediate, setTimeout } from '../timers.js';
 
 export interface Ticking {
   readonly everyMs: number;
