@@ -111,6 +111,11 @@ export class Connection implements Runner {
     }) as Promise<T>;
   }
 
+  /** Leaves a primary that has been demoted, as every call does. */
+  checkRole(): void {
+    if (this.ready) this.role?.checkIfDue();
+  }
+
   /** Replaces the socket, so that the address is looked up again. Calls in progress go on on the new one. */
   reconnect(): void {
     const { status } = this.client;

@@ -6,7 +6,9 @@ import { withCredentials } from './credentials.js';
 import { Names } from './names.js';
 import { Replicated } from './replicated.js';
 import { runScript } from './scripts.js';
+import { ROLE_TRUSTED_MS } from './sockets/role-check.js';
 import { Subscriptions } from './subscriptions.js';
+import { clearInterval, setInterval } from './timers.js';
 
 /** The connections of one reader or worker. */
 export class Connections {
@@ -25,6 +27,7 @@ export class Connections {
   private readonly settings: ConnectionSettings;
   private readonly reporter: Reporter;
   private closed = false;
+  private roleWatch: NodeJS.Timeout | undefined;
 
   /**
    * A reader connects at first use. A worker has one connection for both roles where they share a server, so
@@ -37,24 +40,20 @@ export class Connections {
     this.reporter = reporter;
     this.names = new Names(prefix);
     this.queueAddress = queueRedis ? withCredentials(queueRedis, 'queueRedis', credentials) : redis;
-    this.cache = this.create(redis);
-    this.queue = user === 'worker' && !queueRedis ? this.cache : this.create(this.queueAddress);
+    this.cache = this.open(redis);
+    this.queue = user === 'worker' && !queueRedis ? this.cache : this.open(this.queueAddress);
     this.cacheWrites = this.replicated(redis);
     this.queueWrites = queueRedis ? this.replicated(this.queueAddress) : this.cacheWrites;
-    this.subscriptions = new Subscriptions(() => this.create(redis), this.cache, reporter);
+    this.subscriptions = new Subscriptions(() => this.open(redis), this.cache, reporter);
     this.apart = queueRedis !== undefined || redis.cluster !== undefined;
     if (user === 'reader') return;
     this.cache.connect();
     this.queue.connect();
+    if (user === 'worker') this.roleWatch = setInterval(() => this.checkRoles(), ROLE_TRUSTED_MS / 2).unref();
   }
 
+  /** It connects at its first call. */
   open(address: Address): Connection {
-    const connection = this.create(address);
-    connection.connect();
-    return connection;
-  }
-
-  private create(address: Address): Connection {
     if (this.closed) throw closedError();
     const connection = new Connection(address, this.settings.redisTimeout, this.reporter);
     this.opened.push(connection);
@@ -72,11 +71,18 @@ export class Connections {
 
   close(): void {
     this.closed = true;
+    clearInterval(this.roleWatch);
     for (const connection of this.opened) connection.close();
   }
 
+  /** An idle worker makes too few calls to notice a demotion soon, and would not hear of misses meanwhile. */
+  private checkRoles(): void {
+    this.cache.checkRole();
+    this.queue.checkRole();
+  }
+
   private replicated(address: Address): Replicated {
-    const writes = new Replicated(() => this.create(address), this.reporter);
+    const writes = new Replicated(() => this.open(address), this.reporter);
     // It must have seen the replica before a failover takes it away.
     if (address.options.sentinels) {
       this.cache.client.once('connecting', () => this.closed || writes.connect());

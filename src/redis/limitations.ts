@@ -1,7 +1,6 @@
 import type { Connection } from './connection.js';
 import type { Connections } from './connections.js';
 import { causeOf, isAcrossSlots, isMissingCommand, isRefusal } from './failures.js';
-import type { Names } from './names.js';
 import { runScript } from './scripts.js';
 
 /** Something that a Redis, or its user, does not allow. */
@@ -38,7 +37,7 @@ async function examine(
   const { names } = connections;
   const inScripts = runScript<[string, string, string]>(connection, 'capabilities', {
     keys: [names.workers],
-    args: [probeChannel(names)],
+    args: [names.probeChannel],
   });
   const scriptRefusal = await refusalOf(inScripts);
   if (scriptRefusal) return [noScripts(causeOf(scriptRefusal))];
@@ -57,10 +56,6 @@ async function examine(
   return found;
 }
 
-function probeChannel({ prefix }: Names): string {
-  return `${prefix}:probe`;
-}
-
 /** Undefined if the call succeeds. An outage still rejects. */
 function refusalOf(call: Promise<unknown>): Promise<unknown> {
   return call.then(
@@ -70,10 +65,10 @@ function refusalOf(call: Promise<unknown>): Promise<unknown> {
 }
 
 async function subscribeRefusal({ subscriptions, names }: Connections): Promise<string | undefined> {
-  const listening = subscriptions.listen(probeChannel(names), { onMessage() {}, onSubscribed() {} });
+  const listening = subscriptions.listen(names.probeChannel, { onMessage() {}, onSubscribed() {} });
   const refusal = await refusalOf(listening);
   // A refusal to unsubscribe costs nothing but a channel that stays open.
-  await refusalOf(subscriptions.unlisten(probeChannel(names)));
+  await refusalOf(subscriptions.unlisten(names.probeChannel));
   return refusal === undefined ? undefined : causeOf(refusal);
 }
 

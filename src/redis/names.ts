@@ -4,16 +4,6 @@ import { fingerprintOf } from '../keys/pattern.js';
 /** The queue of the schedules' ticks. No origin can have this name. */
 export const SCHEDULES = 'forewarm.schedules';
 
-export interface OriginKeys {
-  /** One of BullMQ's own keys. */
-  queue(type: string): string;
-  deduplication(id: string): string;
-  pending(slug: string): string;
-  readonly batched: string;
-  readonly asks: string;
-  readonly calls: string;
-}
-
 /**
  * Every Redis key and channel name. Braces are Cluster hash tags: all that belongs to one cache key,
  * in every version, shares a slot, and so does all that belongs to one queue.
@@ -24,6 +14,8 @@ export class Names {
   readonly queues: string;
   readonly workers: string;
   readonly knownKeys: string;
+  /** For finding out whether channels may be used. */
+  readonly probeChannel: string;
   /** The tag index, in the order of lua/lib/tags.lua. It shares one slot, so it is checked and lost as a whole. */
   readonly tags: readonly string[];
   /** Beside the entries: the epoch that all tagged entries are known to belong to. */
@@ -36,6 +28,7 @@ export class Names {
     this.queues = `${prefix}:q`;
     this.workers = `${prefix}:workers`;
     this.knownKeys = `${prefix}:keys`;
+    this.probeChannel = `${prefix}:probe`;
     this.tags = ['meta', 'members', 'expiry', 'stamps', 'sweeps', 'inputs'].map(
       (part) => `${prefix}:t:{tags}:${part}`,
     );
@@ -69,19 +62,6 @@ export class Names {
     return `${this.prefix}:{*}${definition?.syntax.fingerprint ?? '??????'}:*`;
   }
 
-  origin(origin: string): OriginKeys {
-    const queue = `${this.queues}:${queueName(origin)}:`;
-    const own = `${this.prefix}:o:${queueName(origin)}:`;
-    return {
-      queue: (type) => queue + type,
-      deduplication: (id) => `${queue}de:${id}`,
-      pending: (slug) => `${own}pending:${slug}`,
-      batched: `${own}batched`,
-      asks: `${own}asks`,
-      calls: `${own}calls`,
-    };
-  }
-
   /** Its ranks and its details. */
   board(slug: string, board: string): string[] {
     const ranks = `${this.prefix}:b:{${slug}}:${board}`;
@@ -95,10 +75,6 @@ export class Names {
 
   turn(chore: string): string {
     return `${this.prefix}:turn:${chore}`;
-  }
-
-  wakeChannel(readerId: string): string {
-    return `${this.prefix}:wake:${readerId}`;
   }
 }
 

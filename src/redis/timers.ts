@@ -5,7 +5,14 @@ import { runInThisContext } from 'node:vm';
  * and whatever was waiting for one, such as a batch or a reconnection, would then wait for ever.
  */
 
-export { clearInterval, clearTimeout, setImmediate, setInterval, setTimeout } from 'node:timers';
+export {
+  clearImmediate,
+  clearInterval,
+  clearTimeout,
+  setImmediate,
+  setInterval,
+  setTimeout,
+} from 'node:timers';
 
 /** Jest gives each test file a copy of `process`, and fakes that copy's. */
 export const nextTick: (callback: () => void) => void = runInThisContext('process.nextTick');

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineKey } from 'forewarm';
+import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { ROLE_TRUSTED_MS } from '../../src/redis/sockets/role-check.js';
 import { eventually } from '../support/eventually.js';
@@ -36,4 +37,21 @@ test.concurrent('an idle reader does not serve what its demoted primary still ho
   endpoint.repoint(next.port);
   await rig.reader({ redis: next.url }).set(price, one, 'new');
   expect(await eventually(() => reader.get(price, one))).toBe('new');
+});
+
+test.concurrent('every connection of a worker and a reader leaves it, and misses are served', async ({
+  rig,
+}) => {
+  const { old, next, endpoint, demote } = await repointable(rig);
+  await rig.worker([defineHandler(price, { load: ({ id }) => id })], { redis: endpoint.url });
+  const reader = rig.reader({ redis: endpoint.url });
+  expect(await reader.get(price, one)).toBe('1');
+
+  endpoint.repoint(next.port);
+  await demote();
+  await sleep(ROLE_TRUSTED_MS);
+
+  expect(await reader.get(price, { id: '2' })).toBe('2');
+  await eventually(async () => expect(await old.client.pubsub('CHANNELS')).toEqual([]));
+  await eventually(async () => expect(await next.client.pubsub('CHANNELS')).not.toEqual([]));
 });

@@ -99,6 +99,23 @@ test.concurrent('through a maintenance handoff', async ({ rig }) => {
   await reader.invalidate(item, { id: '1' });
 });
 
+test.concurrent('with a password that changes', async ({ rig }) => {
+  let password = rig.password;
+  const asked = new Set<string>();
+  const credentials = async (server: string) => {
+    asked.add(server);
+    return { username: rig.prefix, password };
+  };
+  const redis = rig.connection.redis.replace(rig.password, 'outdated');
+
+  await expectFullService(rig, { redis, queueRedis: redis, credentials }, async () => {
+    password = 'second';
+    await rig.redis.call('ACL', 'SETUSER', rig.prefix, 'resetpass', '>second');
+    await rig.redis.client('KILL', 'USER', rig.prefix);
+  });
+  expect(asked).toEqual(new Set(['redis', 'queueRedis']));
+});
+
 test.concurrent.for([
   [() => Promise.reject(new Error('no token today')), /`credentials` failed: no token today/],
   [async () => 'secret' as never, /`credentials` failed: it must return \{ password \}/],

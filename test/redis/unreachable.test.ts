@@ -111,13 +111,15 @@ test.concurrent.for([
   expect(failures).toMatchObject(calls.map(() => coded('REDIS_UNAVAILABLE')));
 });
 
-test.concurrent('calls that failed in an outage are not sent after it', async ({ soloRig: rig }) => {
+test.concurrent('reads and refreshes that failed in an outage are not sent after it', async ({
+  soloRig: rig,
+}) => {
   const proxy = await rig.proxy();
   proxy.blackhole();
   const reader = rig.reader({ redis: proxy.url, redisTimeout: '500ms' });
   await Promise.all(
     ids(1000)
-      .flatMap((params) => [reader.get(item, params), reader.invalidate(item, params)])
+      .flatMap((params) => [reader.get(item, params), reader.refresh(item, params)])
       .map(failureOf),
   );
 

@@ -4,6 +4,7 @@ import type { Reporter } from '../../observability/reporter.js';
 import type { Statistics } from '../../observability/statistics.js';
 import { TopKCounter } from '../../observability/top-k-counter.js';
 import type { TopKeys } from '../../observability/top-keys.js';
+import { clearInterval, setInterval } from '../../redis/timers.js';
 
 const FLUSH_MS = 1000;
 /** Up to this many reads a second of one pattern are all counted. Past it, fewer samples do. */

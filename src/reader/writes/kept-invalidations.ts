@@ -1,6 +1,7 @@
 import { type Target, tagOf } from '../../invalidation/inherited-tags.js';
 import { ANY_TAG } from '../../keys/tags.js';
 import type { Reporter } from '../../observability/reporter.js';
+import { clearTimeout, setTimeout } from '../../redis/timers.js';
 
 const MAX_KEPT = 100_000;
 const RETRY_MS = 250;

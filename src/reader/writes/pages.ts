@@ -1,3 +1,5 @@
+import { clearImmediate, setImmediate } from '../../redis/timers.js';
+
 export type Source<Item> = Iterable<Item> | AsyncIterable<Item>;
 
 export interface Paging {

@@ -132,7 +132,12 @@ function superviseSentinels(server: Redis, { onSilence }: Supervision): void {
   const toSentinel = connector.connectToSentinel?.bind(connector);
   if (toSentinel === undefined) return;
   connector.connectToSentinel = (endpoint, changes) => {
-    const sentinel = toSentinel(endpoint, { ...(changes as RedisOptions), lazyConnect: true });
+    // Disconnecting a socket that has closed already would keep the process alive for `disconnectTimeout`.
+    const sentinel = toSentinel(endpoint, {
+      ...(changes as RedisOptions),
+      lazyConnect: true,
+      disconnectTimeout: 0,
+    });
     // A Sentinel has credentials of its own, and its silence says nothing about the primary.
     superviseServer(sentinel, { onSilence: onSilence && (() => {}) });
     return sentinel;

@@ -35,7 +35,9 @@ async function sentinelOf(rig: Rig) {
 
 /** By a new reader, whose deadline leaves time to connect. Waiting for a replica would still make it reject. */
 async function expectConfirmed(rig: Rig, redis: string): Promise<void> {
-  await expect(rig.reader({ redis, redisTimeout: '20s' }).invalidate(item, one)).resolves.toBeUndefined();
+  await expect(rig.reader({ redis, redisTimeout: '20s' }).invalidate(item, one)).resolves.toMatchObject({
+    reloaded: 0,
+  });
 }
 
 /** Not by the error's message: after a stall the call's deadline passes before the wait ends. */
