@@ -8,6 +8,21 @@ import { treeOf } from '../keys/schemas/tree.js';
 const ADVICE =
   'The entry was written under another `value` schema. Run workers that have this one, and raise `version` for a change that old readers cannot read';
 
+/** A stored value that the reader's schema could not have produced. */
+export class SchemaMismatch extends ForewarmError {
+  readonly #writer: string;
+
+  constructor(message: string, writer: Buffer) {
+    super('SCHEMA_MISMATCH', `${message}. ${ADVICE}`);
+    this.#writer = writer.toString('base64url');
+  }
+
+  /** Whether the entry is known to have been written under the schema with this fingerprint. */
+  wasWrittenUnder(fingerprint: string | undefined): boolean {
+    return this.#writer !== '' && this.#writer === fingerprint;
+  }
+}
+
 /** A key's `value` schema: it parses what is written, and checks what other schemas have written. */
 export class ValueSchema {
   private readonly pattern: string;
@@ -40,7 +55,7 @@ export class ValueSchema {
     try {
       return parseWith(this.outputSchemas.memo(writer.toString('hex')), value, 'SCHEMA_MISMATCH', subject);
     } catch (error) {
-      throw new ForewarmError('SCHEMA_MISMATCH', `${(error as Error).message}. ${ADVICE}`);
+      throw new SchemaMismatch((error as Error).message, writer);
     }
   }
 

@@ -81,13 +81,14 @@ export class Values {
     return this.schema?.conform(value, readFingerprint(source, bodyOffset));
   }
 
-  /** Whether an entry that is not absent suits this schema. It is decoded only if another schema wrote it. */
-  canRead(raw: Buffer, bodyOffset: number): boolean {
+  /** Why an entry that is not absent does not suit this schema, if so. It is decoded only if another wrote it. */
+  mismatchOf(raw: Buffer, bodyOffset: number): ForewarmError | undefined {
     try {
       if (!this.needsNoCheck(raw, bodyOffset)) this.decode(raw, bodyOffset);
-      return true;
-    } catch {
-      return false;
+      return undefined;
+    } catch (error) {
+      if (error instanceof ForewarmError) return error;
+      return new ForewarmError('INVALID_VALUE', `${this.subject}: decoding it threw: ${messageOf(error)}`);
     }
   }
 

@@ -62,13 +62,18 @@ export class Naming {
 
   /** The result shares no object with `input`, so the caller may go on to change its own. */
   parse(input: unknown = {}): Params {
-    if (input instanceof Parsed) return this.snapshot(input.params, false);
+    if (input instanceof Parsed) return this.copy(input.params);
     const params = this.compiled ? parseWith(this.compiled, input, 'INVALID_PARAMS', this.subject) : input;
     if (typeof params !== 'object' || params === null || Array.isArray(params)) {
       throw this.refuse('params must be an object');
     }
     if (!this.compiled) return this.strings(params as Params);
     return this.snapshot(params as Params, this.makesObject && params !== input);
+  }
+
+  /** Parsed params, for code that might change them. */
+  copy(params: Params): Params {
+    return this.snapshot(params, false);
   }
 
   /** What to pass to a reader in place of params, for ones that the schema has produced already. */
@@ -169,9 +174,10 @@ export class Naming {
     const copy = isOwn ? params : { ...params };
     for (const field in copy) {
       const value = copy[field];
-      if (typeof value === 'string' || typeof value === 'number') continue;
-      if (types.isDate(value)) copy[field] = new Date(value.getTime());
-      else if (Object(value) === value || typeof value === 'symbol') return this.deepCopy(params);
+      if (typeof value === 'function' || typeof value === 'symbol') return this.deepCopy(params);
+      if (typeof value !== 'object' || value === null) continue;
+      if (!types.isDate(value)) return this.deepCopy(params);
+      copy[field] = new Date(value.getTime());
     }
     return copy;
   }

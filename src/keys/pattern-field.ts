@@ -4,6 +4,8 @@ import type { Schema } from './schema.js';
 import { fieldTypes, typeOf } from './schemas/field-types.js';
 import { treeOf } from './schemas/tree.js';
 
+const SMALL_INTEGER = /^[1-9]\d{0,14}$/;
+
 /**
  * Spells one of a pattern's fields. A string is quoted only where it spells a value of another type that
  * the field may hold, as '42' does in a field that may hold 42.
@@ -58,6 +60,8 @@ export class PatternField {
 
   private isAmbiguous(text: string): boolean {
     if (!looksLikeAnotherType(text)) return false;
+    // Most are ids, and a read must not pay for decoding those.
+    if (SMALL_INTEGER.test(text)) return this.mayHold('number');
     const [rival] = decodeParam(text);
     return typeof rival !== 'string' && this.mayHold(typeOf(rival));
   }

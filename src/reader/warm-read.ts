@@ -14,7 +14,7 @@ export interface WarmSink {
   failed(index: number, error: ForewarmError): void;
 }
 
-/** One key of a `warm`. It waits like a read, at low priority, and looks at nothing but the header. */
+/** One key of a `warm`. It waits like a read, at low priority, and decodes only what another schema wrote. */
 export class WarmRead implements EntryRequest, Waiting {
   readonly wait = Infinity;
   readonly definition: Definition;
@@ -58,8 +58,13 @@ export class WarmRead implements EntryRequest, Waiting {
 
   offerOwn(raw: Buffer): boolean {
     const header = readHeader(raw);
-    if (header) this.sink.done(header.absent ? 'absent' : 'loaded');
-    return header !== undefined;
+    if (header === undefined) return false;
+    const mismatch = header.absent ? undefined : this.definition.values.mismatchOf(raw, header.bodyOffset);
+    if (mismatch === undefined) this.sink.done(header.absent ? 'absent' : 'loaded');
+    // The entry that it found is worth a load. If that load's value does not fit either, no other will.
+    else if (header.writtenAt === this.seen) return false;
+    else this.reject(mismatch);
+    return true;
   }
 
   offerOnError(): boolean {

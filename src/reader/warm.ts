@@ -49,9 +49,10 @@ export class Warming implements WarmSink {
 
   async run(source: Iterable<unknown> | AsyncIterable<unknown>): Promise<WarmCounts> {
     checkSource(source);
+    const inputs = Array.isArray(source) ? Array.from(source, (input) => this.parsedNow(input)) : source;
     try {
       // The source may be silent for long, and an abort must not wait for its next key.
-      return await abortable(this.feed(source), this.options.signal);
+      return await abortable(this.feed(inputs), this.options.signal);
     } finally {
       this.ended = true;
     }
@@ -87,9 +88,20 @@ export class Warming implements WarmSink {
     return { ...this.counts };
   }
 
+  /** An array's params count as they are at the call. A refusal takes their place, until their turn comes. */
+  private parsedNow(input: unknown): unknown {
+    const { naming } = this.binding.definition;
+    try {
+      return naming.asInput(naming.parse(input));
+    } catch (refusal) {
+      return refusal;
+    }
+  }
+
   private start(input: unknown, index: number): void {
     this.inFlight++;
     try {
+      if (input instanceof ForewarmError) throw input;
       this.binding.reads.add(new WarmRead(this.binding, input, index, this));
     } catch (error) {
       this.failed(index, error as ForewarmError);

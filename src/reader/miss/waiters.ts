@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { writerFingerprintOf } from '../../entries/header.js';
+import { SchemaMismatch } from '../../entries/value-schema.js';
 import type { ForewarmError } from '../../errors.js';
 import type { Definition } from '../../keys/key.js';
 import { parseReply } from '../../leases/replies.js';
@@ -54,6 +55,15 @@ export class Waiters {
       return;
     }
     void this.listen();
+    const { unreadable, definition } = read;
+    // The only workers there are have written this entry, so a load would cost the origin a call for nothing.
+    if (
+      unreadable instanceof SchemaMismatch &&
+      unreadable.wasWrittenUnder(this.services.routes.known(definition)?.schema)
+    ) {
+      read.reject(unreadable);
+      return;
+    }
     let watch = this.watches.get(read.entryKey);
     if (watch === undefined) {
       watch = new Watch(read.entryKey, this.watchServices);
