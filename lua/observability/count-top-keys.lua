@@ -1,10 +1,11 @@
 #!lua
 -- Adds to a ranking, and trims it. A repeat counts one flush twice, which an estimate can bear.
 -- KEYS  ranks, details
--- ARGV  how many keys the ranking keeps; then per key: its name, the count, its details
+-- ARGV  how many keys the ranking keeps; the count at which a key is dropped; then per key: its name, the count, its details
 --@include ranking
 local capacity = tonumber(table.remove(ARGV, 1))
-local NEGLIGIBLE, KEEP_MS = 0.05, 600000
+local leastCount = tonumber(table.remove(ARGV, 1))
+local KEEP_MS = 600000
 
 -- Once the ranks have been evicted, nothing would ever trim their details.
 local size = redis.call('ZCARD', ranks)
@@ -26,7 +27,7 @@ end
 redis.call('ZADD', ranks, unpack(scores))
 redis.call('HSET', details, unpack(fields))
 
-local excess = math.max(redis.call('ZCARD', ranks) - capacity, redis.call('ZCOUNT', ranks, '-inf', scoreOf(NEGLIGIBLE)))
+local excess = math.max(redis.call('ZCARD', ranks) - capacity, redis.call('ZCOUNT', ranks, '-inf', scoreOf(leastCount)))
 if excess > 0 then
   redis.call('HDEL', details, unpack(redis.call('ZRANGE', ranks, 0, excess - 1)))
   redis.call('ZREMRANGEBYRANK', ranks, 0, excess - 1)

@@ -36,6 +36,8 @@ export class Counters {
   readonly reads: Record<ReadStatus | 'error', number> = { fresh: 0, stale: 0, absent: 0, miss: 0, error: 0 };
   /** Reads that found nothing to serve, however they ended. */
   misses = 0;
+  /** Reads that threw `OVERLOADED`. They are among the errors too. */
+  shed = 0;
   /** Reads that a local copy answered. */
   localHits = 0;
   /** What its local copies count against `localMaxBytes`. */
@@ -74,6 +76,7 @@ export class Counters {
       localHits: this.localHits,
       stale,
       errors: error,
+      shed: this.shed,
       waits: waitTime.count,
       waitMs: waitTime.sum,
       calls: loadTime.count,
@@ -102,6 +105,8 @@ export interface Totals {
   localHits: number;
   stale: number;
   errors: number;
+  /** The errors that were `OVERLOADED`. */
+  shed: number;
   waits: number;
   waitMs: number;
   /** Origin calls. A batch is one call. */

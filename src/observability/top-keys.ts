@@ -9,7 +9,10 @@ export const RANKINGS = ['reads', 'misses', 'failures', 'repeats'] as const;
 export type Ranking = (typeof RANKINGS)[number];
 
 /** Refresh-ahead may cover the 1,000 most read. The other rankings are only looked at, and a key takes 200 bytes. */
-const CAPACITY: Record<Ranking, number> = { reads: 2048, misses: 512, failures: 512, repeats: 512 };
+export const CAPACITY: Record<Ranking, number> = { reads: 2048, misses: 512, failures: 512, repeats: 512 };
+
+/** A key is dropped once its count has decayed to this. One failure lasts ten minutes, as long as a quarantine. */
+const LEAST_COUNT: Record<Ranking, number> = { reads: 0.05, misses: 0.05, failures: 0.0009, repeats: 0.05 };
 
 export interface KeyDetails {
   /** As a job carries them. */
@@ -52,7 +55,7 @@ export class TopKeys {
     ]);
     await runScript(this.connection, 'countTopKeys', {
       keys: this.names.board(slug, ranking),
-      args: [CAPACITY[ranking], ...args],
+      args: [CAPACITY[ranking], LEAST_COUNT[ranking], ...args],
     });
   }
 

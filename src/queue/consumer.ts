@@ -15,13 +15,15 @@ export interface Delivery {
   readonly starts: number;
   /** A worker died or hung while it held this job. */
   readonly stalled: boolean;
+  /** It had finished, and someone has pressed Retry. Forewarm itself never retries a job. */
+  readonly retried: boolean;
   /** For a schedule's job, the time of its tick. */
   readonly tickAt: number | undefined;
 }
 
 export type JobResult =
   | { readonly kind: 'done'; readonly summary: string }
-  | { readonly kind: 'failed'; readonly message: string }
+  | { readonly kind: 'failed'; readonly message: string; readonly stack?: string }
   /** To another worker, at once. */
   | { readonly kind: 'pass'; readonly data?: unknown }
   /** Back to the queue: at the front with a delay of 0. `data` replaces the job's, here and above. */
@@ -96,10 +98,14 @@ async function deliver(job: Job, token: string | undefined, process: Processor):
     data: job.data,
     starts: job.attemptsStarted,
     stalled: job.stalledCounter > 0,
+    retried: job.attemptsMade > 0,
     tickAt: job.opts.prevMillis,
   });
   if (result.kind === 'done') return result.summary;
-  if (result.kind === 'failed') throw new UnrecoverableError(result.message);
+  if (result.kind === 'failed') {
+    // Bull Board shows the stack, and our own would say nothing of the cause.
+    throw Object.assign(new UnrecoverableError(result.message), { stack: result.stack ?? result.message });
+  }
   if (result.data !== undefined) await job.updateData(result.data);
   if (result.kind === 'pass') {
     // Not `moveToWait`, which wakes nobody for a job with a priority.

@@ -15,6 +15,12 @@ export const READER_METRICS: readonly MetricFamily<Counters>[] = [
     samples: ({ misses }) => single(misses),
   },
   {
+    name: 'forewarm_shed_reads_total',
+    type: 'counter',
+    help: 'Reads that threw OVERLOADED.',
+    samples: ({ shed }) => single(shed),
+  },
+  {
     name: 'forewarm_local_hits_total',
     type: 'counter',
     help: 'Reads that a local copy answered, without Redis.',

@@ -9,6 +9,7 @@ import { type JobData, type JobKey, jobData } from '../queue/job.js';
 import { migratePendingKeys } from '../queue/migrate-format-1.js';
 import { monotonicNow } from '../redis/monotonic.js';
 import { handBack } from './hand-back.js';
+import { labelOf, resultOf } from './job-result.js';
 import type { Services } from './services.js';
 
 /** A stalled job comes back after this for the keys that are still leased. */
@@ -84,10 +85,12 @@ export class Jobs {
       return { kind: 'done', summary: 'its keys have been given jobs' };
     }
 
+    if (delivery.retried) await this.markDue(handler, data.asks);
+    const at = delivery.retried ? this.services.queueTime.now() : data.at;
     const warm = data.asks.every(({ reason }) => reason === 'warm');
     const job: JobInHand = { handler, warm, requesters: new Set() };
     this.inHand.add(job);
-    const endings = await Promise.all(data.asks.map((key) => this.load(job, key, data.at)));
+    const endings = await Promise.all(data.asks.map((key) => this.load(job, key, at)));
     this.inHand.delete(job);
 
     const keysThat = (matches: (ending: Ending) => boolean): JobKey[] =>
@@ -95,11 +98,18 @@ export class Jobs {
     // The lease may be that of the worker which died with this job. Then nobody else will finish it.
     const isLeased = (ending: Ending): boolean => delivery.stalled && labelOf(ending) === 'skipped: busy';
     const asks = keysThat((ending) => ending.kind === 'returned' || isLeased(ending));
-    if (asks.length === 0) return resultOf(endings);
+    if (asks.length === 0) return resultOf(data.asks, endings);
     const delayMs = endings.some(isLeased) ? LEASED_RETRY_MS : job.delayMs;
     return delayMs === undefined
       ? { kind: 'pass', data: { ...data, asks } }
       : { kind: 'later', delayMs, data: { ...data, asks } };
+  }
+
+  /** As `refresh` does. Otherwise a key would be skipped, for its backoff or for being fresh. */
+  private markDue({ key: definition }: Loader, keys: readonly JobKey[]): Promise<unknown> {
+    const { connections, invalidator } = this.services;
+    const entryKeyOf = connections.names.entries(definition);
+    return Promise.all(keys.map(({ key }) => invalidator.entries.markDue(entryKeyOf(key))));
   }
 
   private load(
@@ -132,21 +142,4 @@ export class Jobs {
       });
     });
   }
-}
-
-/** What Bull Board shows. */
-function resultOf(endings: readonly Ending[]): JobResult {
-  for (const ending of endings) {
-    if ('error' in ending && ending.error) return { kind: 'failed', message: ending.error.message };
-  }
-  const labels = endings.map(labelOf);
-  if (labels.length === 1) return { kind: 'done', summary: labels[0] as string };
-  const counts = new Map<string, number>();
-  for (const label of labels) counts.set(label, (counts.get(label) ?? 0) + 1);
-  return { kind: 'done', summary: Array.from(counts, ([label, count]) => `${count} ${label}`).join(', ') };
-}
-
-function labelOf(ending: Ending): string {
-  if (ending.kind === 'called') return ending.outcome;
-  return ending.kind === 'skipped' ? `skipped: ${ending.cause}` : ending.kind;
 }

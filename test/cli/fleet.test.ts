@@ -57,7 +57,7 @@ test('status and top agree with what the origin counted, and keep escapes as tex
     run(['top', '--by', 'failures']),
   ]);
   expect(status.stdout).toMatch(
-    new RegExp(`item:\\{id\\} +1 +21 +\\d+\\.\\d% +0\\.0% +0 +${calls} +${calls} +\\S+ +\\S+ +0 +1\n`),
+    new RegExp(`item:\\{id\\} +1 +21 +\\d+\\.\\d% +0\\.0% +0 +0 +${calls} +${calls} +\\S+ +\\S+ +0 +1\n`),
   );
   expect(status.stdout).toMatch(/0 0 1 1 \* +UTC +\d+-01-01T00:00:00Z \(in /);
   expect(status.stdout).toContain('Fresh entries: 2.');

@@ -1,14 +1,17 @@
 import { slugOf } from '../../keys/key.js';
+import { isQuarantine } from '../../leases/leases.js';
+import { CAPACITY } from '../../observability/top-keys.js';
 import { leadsToReplica } from '../../redis/failures.js';
 import { findLimitations } from '../../redis/limitations.js';
 import { serverInfo } from '../../redis/server-info.js';
 import { judgeHolder, judgeLocalUse } from '../fleet/local-copies.js';
 import { knownKeys } from '../fleet/patterns.js';
-import { fleetStatus, type Status, servedOrigins } from '../fleet/status.js';
+import { fleetStatus, type OriginState, type Status, servedOrigins } from '../fleet/status.js';
+import { keyState } from '../keys/key-state.js';
 import type { Operator } from '../operator.js';
 import type { Finding, Verdict } from './finding.js';
 import { judgeLimitation, judgeServer, ON_A_REPLICA } from './redis.js';
-import { judgeOrigin, judgePattern, MANY_MISSED_KEYS, type Suspects } from './traffic.js';
+import { judgeFailures, judgeOrigin, judgeTuning, MANY_MISSED_KEYS, type Suspects } from './traffic.js';
 
 /** Checks Redis, then the fleet and its last ten minutes of traffic. */
 export async function examine(operator: Operator): Promise<Finding[]> {
@@ -37,12 +40,19 @@ export async function examineServers({ connections }: Operator): Promise<Finding
 /** By slug. */
 export async function suspectKeys(operator: Operator): Promise<Map<string, Suspects>> {
   const { topKeys } = operator;
-  const perPattern = Array.from((await knownKeys(operator)).keys(), async (slug) => {
+  const perPattern = Array.from(await knownKeys(operator), async ([slug, known]) => {
     const [missed, failing] = await Promise.all([
       topKeys.top(slug, 'misses', { limit: MANY_MISSED_KEYS }),
-      topKeys.top(slug, 'failures', { limit: 1 }),
+      topKeys.top(slug, 'failures', { limit: CAPACITY.failures }),
     ]);
-    return [slug, { missed, failing }] as const;
+    // The ranking remembers a quarantine that has since been lifted.
+    const states = await Promise.all(
+      failing
+        .filter(({ error }) => isQuarantine(error))
+        .map(({ name }) => keyState(operator, { ...known, key: name }, known.policy)),
+    );
+    const quarantined = states.filter((state) => state.quarantined).map(({ key }) => key);
+    return [slug, { missed, failing, quarantined }] as const;
   });
   return new Map(await Promise.all(perPattern));
 }
@@ -54,10 +64,13 @@ export function judgeFleet(
   const served = servedOrigins(workers);
   const perPattern = patterns.flatMap((report) => {
     const { pattern, version, origin, totals } = report;
-    // Where other workers serve the origin, what waits there may be theirs.
-    const stranded = served.has(origin) ? 0 : (queues.find((queue) => queue.origin === origin)?.waiting ?? 0);
-    const keys = suspects.get(slugOf(pattern, version)) ?? { missed: [], failing: [] };
-    const verdicts = [...judgePattern(report, keys, stranded), ...judgeLocalUse(report)];
+    const queue = queues.find((each) => each.origin === origin) as OriginState;
+    const keys = suspects.get(slugOf(pattern, version)) ?? { missed: [], failing: [], quarantined: [] };
+    const verdicts = [
+      ...judgeFailures(report, keys, queue, served.has(origin)),
+      ...judgeTuning(report, keys),
+      ...judgeLocalUse(report),
+    ];
     const message = `In the last ten minutes: reads ${totals.reads}, loads ${totals.loads}`;
     return about(
       `${pattern} v${version}`,

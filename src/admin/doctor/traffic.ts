@@ -1,4 +1,5 @@
 import prettyMs from 'pretty-ms';
+import { slugOf } from '../../keys/key.js';
 import type { Ranked } from '../../observability/top-keys.js';
 import type { PatternReport } from '../fleet/patterns.js';
 import type { OriginState } from '../fleet/status.js';
@@ -12,15 +13,16 @@ const LEAST_EVIDENCE = 3;
 const LONGEST_RECURRING_MS = 300_000;
 const BEHIND_MS = 10_000;
 
-/** A pattern's keys that are missed most, and that fail most. */
+/** A pattern's keys that are missed most, that fail most, and that are quarantined. */
 export interface Suspects {
   readonly missed: readonly Ranked[];
   readonly failing: readonly Ranked[];
+  readonly quarantined: readonly string[];
 }
 
 /** An origin that no worker serves is not behind: its patterns are `unserved`. */
 export function* judgeOrigin(
-  { origin, paused, waiting, oldestMs }: OriginState,
+  { origin, paused, waiting, oldestMs, adaptiveLimit }: OriginState,
   served: boolean,
 ): Generator<Verdict> {
   if (paused) {
@@ -40,40 +42,74 @@ export function* judgeOrigin(
       cure: "Unless a warm is running: add workers, raise the origin's limits, or batch with loadMany",
     };
   }
+  if (adaptiveLimit !== undefined) {
+    yield {
+      level: 'advice',
+      check: 'slowed',
+      origin,
+      message: `It slowed down as calls were added, so it gets only ${adaptiveLimit} at once`,
+      cure: 'The limit rises again as it recovers. If this recurs, lower its concurrency',
+    };
+  }
 }
 
-/** `stranded` is the backlog of its origin, if no worker serves that. */
-export function* judgePattern(
+/** What makes a pattern's reads fail now. */
+export function* judgeFailures(
   report: PatternReport,
-  { missed, failing }: Suspects,
-  stranded: number,
+  { failing: [worst], quarantined }: Suspects,
+  queue: OriginState,
+  originServed: boolean,
 ): Generator<Verdict> {
-  const { pattern, version, totals, lately, policy } = report;
-  const refOf = (ranked: Ranked | undefined) => ranked && { key: ranked.name, pattern, version };
-  if (report.workers === 0 && totals.reads + stranded > 0) {
+  const { pattern, version, origin, workers, totals, lately, policy } = report;
+  // Where other workers serve the origin, what waits there may be theirs.
+  if (workers === 0 && (totals.reads > 0 || (!originServed && queue.waiting > 0))) {
     yield {
       level: 'problem',
       check: 'unserved',
-      message: `No worker serves it on origin ${report.origin}. Reads in the last ten minutes: ${totals.reads}`,
+      message: `No worker serves it on origin ${origin}. Reads in the last ten minutes: ${totals.reads}`,
       cure: 'Deploy a worker with a handler for this pattern, version and origin',
     };
   }
-  if (lately.failed >= LEAST_EVIDENCE && lately.failed > lately.loads * 0.05) {
-    const [example] = failing;
+  for (const key of quarantined) {
+    yield {
+      level: 'problem',
+      check: 'quarantined',
+      message: `${key} is quarantined: three workers died while they loaded it`,
+      key: { key, pattern, version },
+      cure: 'Fix its handler or its data, then refresh or invalidate it',
+    };
+  }
+
+  const example = worst?.error ? `, such as with ${worst.error}` : '';
+  const key = worst && { key: worst.name, pattern, version };
+  const meanwhile = policy.staleIfError ? '' : '. staleIfError would serve the old value meanwhile';
+  if (queue.openBreakers.includes(slugOf(pattern, version))) {
+    yield {
+      level: 'problem',
+      check: 'breaker',
+      message: `Its breaker is open, since origin ${origin} fails${example}`,
+      key,
+      cure: `Repair the origin, and loads resume by themselves${meanwhile}`,
+    };
+  } else if (lately.failed >= LEAST_EVIDENCE && lately.failed > lately.loads * 0.05) {
     yield {
       level: 'problem',
       check: 'failing',
-      message: `${lately.failed} of ${lately.loads} loads failed lately${example?.error ? `, such as with ${example.error}` : ''}`,
-      key: refOf(example),
-      cure: `See the failing keys (forewarm top --by failures)${policy.staleIfError ? '' : '. staleIfError would serve the old value meanwhile'}`,
+      message: `${lately.failed} of ${lately.loads} loads failed lately${example}`,
+      key,
+      cure: `See the failing keys (forewarm top --by failures)${meanwhile}`,
     };
   }
-  if (
-    report.workers > 0 &&
-    lately.errors >= LEAST_EVIDENCE &&
-    lately.errors > lately.reads * 0.01 &&
-    lately.failed === 0
-  ) {
+
+  const many = (reads: number): boolean => reads >= LEAST_EVIDENCE && reads > lately.reads * 0.01;
+  if (many(lately.shed)) {
+    yield {
+      level: 'problem',
+      check: 'shedding',
+      message: `${lately.shed} of ${lately.reads} reads got OVERLOADED lately, from origin ${origin}`,
+      cure: "Add workers, raise the origin's limits, or batch with loadMany",
+    };
+  } else if (many(lately.errors) && workers > 0 && lately.failed + quarantined.length === 0) {
     yield {
       level: 'problem',
       check: 'reads-failing',
@@ -81,6 +117,11 @@ export function* judgePattern(
       cure: "Their waits ran out, or they could not reach Redis. See the origin's backlog, and the readers' logs",
     };
   }
+}
+
+/** What a pattern's settings could do better. */
+export function* judgeTuning(report: PatternReport, { missed }: Suspects): Generator<Verdict> {
+  const { pattern, version, totals, policy } = report;
   // A crowd at one cold start makes many misses but one load. Only repeated loads point to expiries.
   const [worst] = missed;
   const recurring = missed.length < MANY_MISSED_KEYS && totals.lateLoads >= LEAST_EVIDENCE * missed.length;
@@ -89,7 +130,7 @@ export function* judgePattern(
     yield {
       level: 'advice',
       check: 'waits-at-expiry',
-      key: refOf(worst),
+      key: { key: worst.name, pattern, version },
       message: `Reads wait at each expiry, ${prettyMs(Math.round(totals.waitMs / totals.waits))} on average; most often for ${worst.name}`,
       cure: report.refreshAhead
         ? 'Set or lengthen stale, or lower minReadsPerMinute in refreshAhead'

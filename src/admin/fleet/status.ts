@@ -1,3 +1,4 @@
+import { slugOf } from '../../keys/key.js';
 import type { WorkerRecord } from '../../observability/fleet.js';
 import { BACKLOG_LEVEL, type Slot } from '../../observability/statistics.js';
 import type { QueueState } from '../../queue/queue-state.js';
@@ -8,6 +9,10 @@ import { type PatternReport, patternReports } from './patterns.js';
 
 export interface OriginState extends QueueState {
   readonly origin: string;
+  /** As its newest worker defines it. */
+  readonly concurrency: number | undefined;
+  /** The patterns of `openBreakers`. */
+  readonly breakers: string[];
 }
 
 export interface Status {
@@ -26,10 +31,30 @@ export async function fleetStatus(operator: Operator): Promise<Status> {
   ]);
   const origins = new Set([...servedOrigins(workers), ...patterns.map(({ origin }) => origin)]);
   const queues = await Promise.all(
-    [...origins].sort().map(async (origin) => ({ origin, ...(await operator.queues.state(origin)) })),
+    [...origins].sort().map((origin) => originState(operator, origin, workers)),
   );
   const holders = await holderReports(operator, patterns);
   return { workers, queues, schedules, patterns, holders };
+}
+
+async function originState(
+  { queues }: Operator,
+  origin: string,
+  workers: readonly WorkerRecord[],
+): Promise<OriginState> {
+  const state = await queues.state(origin);
+  const served = workers
+    .toSorted((a, b) => b.startedAt - a.startedAt)
+    .flatMap(({ handlers }) => handlers.filter((handler) => handler.origin === origin));
+  const broken = served.filter(({ pattern, version }) =>
+    state.openBreakers.includes(slugOf(pattern, version)),
+  );
+  return {
+    origin,
+    ...state,
+    concurrency: served[0]?.concurrency,
+    breakers: [...new Set(broken.map(({ pattern }) => pattern))],
+  };
 }
 
 export function servedOrigins(workers: readonly WorkerRecord[]): Set<string> {

@@ -11,6 +11,16 @@ const PATH = '/queues';
 // Looser than the page's, as Bull Board needs. It keeps the browser from asking a third party for fonts.
 const POLICY = "style-src 'self' 'unsafe-inline'; font-src 'self' data:; frame-ancestors 'none'";
 
+/** Changes that BullMQ would accept, though they would not limit the origin: its limits are Forewarm's own. */
+const REFUSED: Record<string, string> = {
+  'api/queues/:queueName/concurrency':
+    "Set concurrency in the origin's defineOrigin, and deploy. To stop its loads now, pause the queue.",
+  'api/queues/:queueName/rate-limit':
+    "Set rateLimit in the origin's defineOrigin, and deploy. To stop its loads now, pause the queue.",
+  'api/queues/:queueName/rate-limit/release':
+    "The origin's rateLimit or its retryAfter holds this queue, and ends by itself.",
+};
+
 /** Bull Board, with the queues of this worker's origins and of every other live worker's. */
 export function addBullBoard(
   app: FastifyInstance,
@@ -53,7 +63,11 @@ export function addBullBoard(
   app.register(async (scope) => {
     scope.addHook('onRequest', async (request, reply) => {
       reply.header('content-security-policy', POLICY);
-      if (request.routeOptions.url?.startsWith(`${basePath}${PATH}/api/`)) await showOrigins();
+      const route = request.routeOptions.url?.slice(`${basePath}${PATH}/`.length) ?? '';
+      const message = request.method === 'PUT' && REFUSED[route];
+      // In the form that Bull Board shows as a notice.
+      if (message) return reply.code(409).send({ error: 'This cannot be changed here', message });
+      if (route.startsWith('api/')) await showOrigins();
     });
     scope.register(serverAdapter.registerPlugin(), { prefix: PATH });
   });

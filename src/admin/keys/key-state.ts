@@ -2,6 +2,7 @@ import { deltaOf, freshUntil, type Policy } from '../../entries/freshness.js';
 import type { Header } from '../../entries/header.js';
 import { slugOf } from '../../keys/key.js';
 import { type Params, unpackParams } from '../../keys/params.js';
+import { isQuarantine } from '../../leases/leases.js';
 import type { Operator } from '../operator.js';
 import { toJsonForm } from './json-form.js';
 
@@ -33,6 +34,8 @@ export interface KeyState extends KeyRef {
   /** `leftMs` is negative if the worker that holds it has died or hangs. */
   readonly lease: { readonly leftMs: number; readonly invalidated: boolean } | undefined;
   readonly backoff: { readonly leftMs: number; readonly failures: number } | undefined;
+  /** It killed three workers, and is not loaded until its backoff ends. */
+  readonly quarantined: boolean;
   /** It stays for some minutes, even once a load has succeeded. */
   readonly lastError: string | undefined;
   /** In the form of json-form.ts. Undefined if they cannot be told. */
@@ -70,6 +73,7 @@ export async function keyState(
     },
     lease: leasedUntil === undefined ? undefined : { leftMs: leasedUntil - now, invalidated: dirty },
     backoff: failures === 0 ? undefined : { leftMs: Math.max(0, (retryAt ?? 0) - now), failures },
+    quarantined: isQuarantine(error) && (retryAt ?? 0) > now,
     lastError: error ?? ranked?.error,
     params: params && toJsonForm(params),
   };

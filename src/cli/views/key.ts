@@ -10,7 +10,7 @@ export function keyLines(state: KeyState & Partial<KeyContents>): string[] {
     ['Key', key],
     ['Pattern', versioned(pattern, state)],
     ['Params', JSON.stringify(params)],
-    ['State', status],
+    ['State', state.quarantined ? `${status}, quarantined` : status],
     ...(entry ? entryRows(entry) : []),
     ...listRows('Tags', tags ?? []),
     ...listRows('Inputs', inputs?.map((input) => input.key) ?? []),

@@ -35,7 +35,14 @@ function queueLines(queues: Status['queues']): string[] {
   return table(queues, [
     { head: 'ORIGIN', cell: ({ origin }) => origin },
     { head: 'WAITING', align: 'right', cell: ({ waiting }) => count(waiting) },
+    { head: 'MISSES', align: 'right', cell: ({ misses }) => count(misses) },
     { head: 'ACTIVE', align: 'right', cell: ({ active }) => count(active) },
+    {
+      head: 'LIMIT',
+      align: 'right',
+      cell: ({ concurrency, adaptiveLimit }) =>
+        adaptiveLimit === undefined ? `${concurrency ?? NONE}` : `cut to ${adaptiveLimit}`,
+    },
     {
       head: 'OLDEST',
       align: 'right',
@@ -45,6 +52,7 @@ function queueLines(queues: Status['queues']): string[] {
       head: 'STATE',
       cell: ({ paused, heldMs }) => (paused ? 'paused' : heldMs ? `held for ${duration(heldMs)}` : 'open'),
     },
+    { head: 'OPEN BREAKERS', cell: ({ breakers }) => breakers.join(', ') || NONE },
   ]);
 }
 
@@ -74,6 +82,7 @@ function patternLines(patterns: Status['patterns']): string[] {
     },
     { head: 'LOCAL', align: 'right', cell: ({ totals }) => percent(totals.localHits, totals.reads) },
     { head: 'ERRORS', align: 'right', cell: ({ totals }) => count(totals.errors) },
+    { head: 'SHED', align: 'right', cell: ({ totals }) => count(totals.shed) },
     { head: 'LOADS', align: 'right', cell: ({ totals }) => count(totals.loads) },
     { head: 'CALLS', align: 'right', cell: ({ totals }) => count(totals.calls) },
     { head: 'LOAD', align: 'right', cell: ({ totals }) => mean(totals.callMs, totals.calls) },

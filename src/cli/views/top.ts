@@ -2,7 +2,8 @@ import type { TopKey } from '../../admin/fleet/top.js';
 import type { Ranking } from '../../observability/top-keys.js';
 import { type Column, count, duration, NONE, relative, table, versioned } from './format.js';
 
-function stateText({ status, lease }: TopKey): string {
+function stateText({ status, lease, quarantined }: TopKey): string {
+  if (quarantined) return `${status}, quarantined`;
   return lease ? `${status}, ${lease.leftMs < 0 ? 'lease lapsed' : 'loading'}` : status;
 }
 

@@ -147,6 +147,7 @@ export class Read implements EntryRequest, Waiting {
     if (!this.settle()) return;
     const { reporter, definition, counters } = this.binding;
     counters.reads.error++;
+    if (error.code === 'OVERLOADED') counters.shed++;
     if (reporter.listening) {
       reporter.emit({ type: 'read-failed', pattern: definition.pattern, key: this.name, error });
     }

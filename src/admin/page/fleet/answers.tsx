@@ -7,7 +7,15 @@ import type { Tone } from '../parts.js';
 type Answer = readonly [headline: string, detail: string, tone?: Tone];
 
 /** The alarms that answer the last question, the gravest first. */
-const HEADLINES = { paused: 'Paused', unserved: 'No worker', failing: 'Failing', behind: 'Behind' };
+const HEADLINES = {
+  paused: 'Paused',
+  unserved: 'No worker',
+  breaker: 'Breaker open',
+  failing: 'Failing',
+  quarantined: 'Quarantined',
+  shedding: 'Overloaded',
+  behind: 'Behind',
+};
 
 /** Expiries are bunched where one of the sixty steps holds this share of them, and this many. */
 const BUNCH = { share: 0.25, count: 50 };

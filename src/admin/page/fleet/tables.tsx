@@ -19,6 +19,7 @@ const PATTERN_COLUMNS: Columns<PatternReport> = {
   'Hit ratio': ({ totals }) => (totals.reads > 0 ? percent(hitRatio(totals) ?? 0) : NONE),
   'Local hits': ({ totals }) => (totals.localHits > 0 ? percent(totals.localHits / totals.reads) : NONE),
   'Failed reads': ({ totals }) => faults(totals.errors),
+  'Shed reads': ({ totals }) => faults(totals.shed),
   Loads: ({ totals }) => figure(totals.loads),
   'Failed loads': ({ totals }) => faults(totals.failed),
   'Load time': ({ totals }) => mean(totals.callMs, totals.calls),
@@ -28,8 +29,12 @@ const PATTERN_COLUMNS: Columns<PatternReport> = {
 const ORIGIN_COLUMNS: Columns<OriginState> = {
   Origin: ({ origin }) => <code>{origin}</code>,
   Backlog: ({ waiting }) => figure(waiting),
+  'Of it, misses': ({ misses }) => figure(misses),
   Oldest: ({ waiting, oldestMs }) => (waiting > 0 ? span(oldestMs) : NONE),
   'Slots in use': ({ active }) => figure(active),
+  Limit: ({ concurrency, adaptiveLimit }) =>
+    adaptiveLimit === undefined ? (concurrency ?? 'none') : <span class="warn">cut to {adaptiveLimit}</span>,
+  Breaker: ({ breakers }) => (breakers.length > 0 ? bad(`open for ${breakers.join(', ')}`) : 'closed'),
   State: ({ paused, heldMs }) =>
     paused ? bad('paused') : heldMs > 0 ? `held for ${span(heldMs)}` : 'running',
   '': ({ origin, paused }) => <PauseButton origin={origin} paused={paused} />,

@@ -51,8 +51,9 @@ export function StateText({ state }: { state: KeyState }): VNode {
   return <span class={tone}>{text}</span>;
 }
 
-function stateOf({ status, entry, lease, backoff }: KeyState): [string, Tone] {
+function stateOf({ status, entry, lease, backoff, quarantined }: KeyState): [string, Tone] {
   const fresh = status === 'fresh' || status === 'absent';
+  if (quarantined) return ['quarantined', 'bad'];
   if (lease && lease.leftMs < 0) return [`${status}, lease lapsed`, 'bad'];
   if (lease) return [`${status}, loading`, fresh ? 'good' : 'warn'];
   if (backoff) return [`${status}, failed ${backoff.failures}×`, 'bad'];

@@ -84,7 +84,9 @@ function Row({
         </p>
       </td>
       <td>{state ? <StateText state={state} /> : NONE}</td>
-      <td data-head={labels.counts}>{ranked ? figure(Math.round(ranked.count) || ranked.count) : NONE}</td>
+      <td data-head={labels.counts}>
+        {ranked ? (ranked.count < 0.5 ? '<1' : figure(Math.round(ranked.count))) : NONE}
+      </td>
       <td>
         <OpenButton keyRef={keyRef} />
         <ChangeButtons query={keyRef} />
