@@ -56,7 +56,7 @@ function article(sentence: string): Shape {
 
 /** Other ordinary shapes of about 11 KB. None holds a Date, which JSON would not give back. */
 export const LARGE_SHAPES = {
-  'rows with lists': list(100, (position) => ({
+  'rows with lists': list(90, (position) => ({
     tags: ['paper', 'matte', `size-${position}`],
     sizes: [position, 2],
   })),

@@ -1,5 +1,5 @@
 --@include time
--- The entry's layout is described in src/core/entry.ts.
+-- The entry's layout is described in src/entries/header.ts.
 local FORMAT, HEADER_BYTES, HEADER = 0xF1, 18, '>BBI6I5c5'
 -- As text, since Redis formats each number that a script passes to a command, at about the cost of the command.
 local FIRST_BYTE, LAST_BYTE = '0', tostring(HEADER_BYTES - 1)

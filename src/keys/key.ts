@@ -47,14 +47,14 @@ export interface KeyOptions<ParamsIn, Params, Value, ValueIn, Stored> {
   wait?: Duration;
   /** Fields that the pattern does not name are hashed into the key. Default: strings. */
   params?: Schema<ParamsIn, Params>;
-  /** Parsed once, on write. Its output is stored. */
+  /** Parsed once, on write. Its output is stored, and a reader with another schema checks that it fits. */
   value?: Schema<ValueIn, Value>;
   /** From `defineType`: the classes whose instances the value may hold, at any depth. */
   types?: readonly CustomType[];
   codec?: Codec<Present<Value>, Stored>;
   /** Names by which `invalidateTag` finds the entry. Applied to loads and to `set` alike. */
   tags?: NoInfer<(params: Params, value: Present<Value>) => readonly string[]>;
-  /** Raise it by one when the value's shape changes. Versions never read each other's entries. Default 1. */
+  /** Raise it by one for a change that old readers cannot read. Versions never read each other's entries. Default 1. */
   version?: number;
   /** Patterns that share an origin share its queue and limits. Default: one of its own, without limits. */
   origin?: Origin;

@@ -29,8 +29,6 @@ class Parsed {
 
 /** Validates a key's params and spells the key that they name. */
 export class Naming {
-  /** Whether the pattern names every param that there can be. */
-  readonly namesAll: boolean;
   /** As the key was given it. */
   readonly schema: Schema | undefined;
   readonly fields: readonly PatternField[];
@@ -50,7 +48,6 @@ export class Naming {
         `defineKey(${JSON.stringify(pattern.text)}): params: the schema has no field "${missing.field}"`,
       );
     }
-    this.namesAll = !schema || (!!shape && Object.keys(shape).length === pattern.placeholders.length);
     this.schema = schema;
     this.fields = pattern.placeholders.map((placeholder) => new PatternField(placeholder, schema));
     this.pattern = pattern;

@@ -47,6 +47,10 @@ describe('a fingerprint', () => {
     expect(fingerprint(other)).toBe(fingerprint(o({ a: text, b: text, c: length })));
   });
 
+  test('ignores a bound that is the time at which a process started', () => {
+    expect(fingerprint(z.date().max(new Date(1)))).toBe(fingerprint(z.date().max(new Date(2))));
+  });
+
   test('differs with whatever else changes', () => {
     const fields = [
       text,
@@ -75,7 +79,9 @@ describe('a fingerprint', () => {
     const endless = (leaf) =>
       o({ leaf, left: z.lazy(() => endless(leaf)), right: z.lazy(() => endless(leaf)) });
 
-    expect(fingerprint(endless(text))).not.toBe(fingerprint(endless(number)));
+    const [one, other] = [text, number].map((last) => fingerprint(o({ first: endless(text), last })));
+
+    expect(one).not.toBe(other);
   });
 });
 

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { types } from 'node:util';
 import { canonical } from '../param-encoding.js';
 import {
   CHILD_SETTINGS,
@@ -18,8 +19,8 @@ const STRUCTURE_BYTES = 4;
 const TRANSFORM_BYTES = 2;
 /** As many as fit in an entry, which gives a fingerprint's length one byte. */
 const MAX_TRANSFORMS = 125;
-/** A recursive schema is unfolded this deep. One that makes new schemas as it unfolds meets the second limit. */
-const MAX_DEPTH = 40;
+/** A schema is unfolded to the first of these depths at which it stays within `MAX_VISITS`. */
+const DEPTHS = [40, 16, 8, 4];
 const MAX_VISITS = 20_000;
 
 const CHECK_SETTINGS = [
@@ -28,9 +29,9 @@ const CHECK_SETTINGS = [
 ];
 
 export function schemaFingerprint(root: Node): Buffer {
-  const transforms = new Set<string>();
-  const structure = new Hasher(true, (node, field) => transforms.add(transformId(node, field))).hash(root);
-  const ids = [...transforms].sort().slice(0, MAX_TRANSFORMS);
+  const { structure, transforms } = unfold(root, true);
+  const distinct = new Set(transforms.map(([node, field]) => transformId(node, field)));
+  const ids = [...distinct].sort().slice(0, MAX_TRANSFORMS);
   return Buffer.from(structure.slice(0, 2 * STRUCTURE_BYTES) + ids.join(''), 'hex');
 }
 
@@ -44,26 +45,37 @@ const transformInputs = new WeakMap<Node, string>();
 
 /** A transform is known by its field and by the types that it must be given. */
 function transformId(node: Node, field: string): string {
-  const input = transformInputs.get(node) ?? new Hasher(false).hash(node);
+  const input = transformInputs.get(node) ?? unfold(node, false).structure;
   transformInputs.set(node, input);
   return hash('sha256', `${field}:${input}`).slice(0, 2 * TRANSFORM_BYTES);
 }
 
+/** Less deep rather than in part, or a large recursive schema's first field would hide a change to its last. */
+function unfold(root: Node, exact: boolean): { structure: string; transforms: Hasher['transforms'] } {
+  for (let attempt = 0; ; attempt++) {
+    const hasher = new Hasher(exact, DEPTHS[attempt] as number);
+    const structure = hasher.hash(root);
+    if (hasher.visits <= MAX_VISITS || attempt === DEPTHS.length - 1)
+      return { structure, transforms: hasher.transforms };
+  }
+}
+
 class Hasher {
+  visits = 0;
+  readonly transforms: [node: Node, field: string][] = [];
   /** By schema, then by depth and field. */
   private readonly known = new Map<Node, Map<string, string>>();
-  private visits = 0;
   /** Otherwise it leaves out checks, the values of enums and optional fields. */
   private readonly exact: boolean;
-  private readonly onTransform: ((node: Node, field: string) => void) | undefined;
+  private readonly maxDepth: number;
 
-  constructor(exact: boolean, onTransform?: (node: Node, field: string) => void) {
+  constructor(exact: boolean, maxDepth: number) {
     this.exact = exact;
-    this.onTransform = onTransform;
+    this.maxDepth = maxDepth;
   }
 
   hash(wrapped: Node, field = '', depth = 0): string {
-    if (depth > MAX_DEPTH || this.visits > MAX_VISITS) return '';
+    if (depth > this.maxDepth || this.visits > MAX_VISITS) return '';
     const node = unwrapped(wrapped);
     const known = this.known.get(node) ?? new Map<string, string>();
     const place = `${depth}:${field}`;
@@ -76,7 +88,7 @@ class Hasher {
     this.visits++;
     const { def, innerType } = node._zod;
     const isTransform = endsInTransform(def);
-    if (isTransform || def.checks?.some(isOverwrite)) this.onTransform?.(node, field);
+    if (isTransform || def.checks?.some(isOverwrite)) this.transforms.push([node, field]);
     const parts: Record<string, unknown> = { type: def.type, isTransform };
     for (const setting of CHILD_SETTINGS) {
       const children = def.type === 'lazy' && setting === 'innerType' ? innerType : def[setting];
@@ -101,6 +113,8 @@ class Hasher {
   }
 }
 
+/** A Date is left out: a bound such as `.max(new Date())` differs in each process. */
 function describeCheck({ _zod: { def } }: Check): unknown[] {
-  return [...CHECK_SETTINGS.map((setting) => def[setting]), def.format === 'regex' && String(def.pattern)];
+  const settings = CHECK_SETTINGS.map((setting) => (types.isDate(def[setting]) ? 'date' : def[setting]));
+  return [...settings, def.format === 'regex' && String(def.pattern)];
 }
