@@ -1,3 +1,5 @@
+import { defineKey } from 'forewarm';
+import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
@@ -52,6 +54,18 @@ test.concurrent.for(['silently', 'with a reset'] as const)(
     expect(await cache.run((client) => client.ping())).toBe('PONG');
   },
 );
+
+test.concurrent('so does a miss, whose result comes on another of them', async ({ rig }) => {
+  const item = defineKey('item:{id}', { ttl: '10m', wait: '20s' });
+  await rig.worker([defineHandler(item, { load: ({ id }) => id })]);
+  const relay = await startRelay(rig, rig.connection.redis);
+  const reader = rig.reader({ redis: relay.url, redisTimeout: '2s' });
+  await reader.get(item, { id: 'before' });
+  await relay.idleFor(700);
+  relay.forget('silently');
+
+  expect(await reader.get(item, { id: 'after' })).toBe('after');
+});
 
 test('the commands of one turn leave in one write', async ({ rig }) => {
   const { url, client: admin } = await extraRedis(rig);

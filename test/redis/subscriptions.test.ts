@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { command, startCluster } from '../../scripts/redis-topologies.js';
 import { failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import { Recorder } from '../support/recorder.js';
@@ -39,4 +40,27 @@ test('a refused subscription rejects with the cause, and can be tried again', as
   await rig.redis.call('ACL', 'SETUSER', rig.prefix, 'allchannels');
   await subscriptions.listen(rig.prefix, listener);
   expect(listener.heard.all).toEqual(['subscribed']);
+});
+
+test('on Cluster, a subscription that is lost with its node is made again, with new credentials', async ({
+  rig,
+}) => {
+  const { url, servers, stop } = await startCluster();
+  rig.onClose(stop);
+  const onEach = (...words: string[]) => Promise.all(servers.map((server) => command(server, ...words)));
+  let password = 'first';
+  await onEach('ACL', 'SETUSER', 'app', 'on', '>first', '~*', '&*', '+@all');
+  const credentials = () => ({ username: 'app', password });
+  const { subscriptions } = openConnections(rig, { redis: url, credentials });
+  const listener = recordingListener();
+  await subscriptions.listen('channel', listener);
+  await listener.heard.next();
+
+  password = 'second';
+  await onEach('ACL', 'SETUSER', 'app', 'resetpass', '>second');
+  await onEach('CLIENT', 'KILL', 'TYPE', 'pubsub');
+
+  expect(await listener.heard.next()).toBe('subscribed');
+  await onEach('PUBLISH', 'channel', 'a');
+  expect(await listener.heard.next()).toBe('61');
 });
