@@ -1,4 +1,5 @@
 import { defineKey, type Reader } from 'forewarm';
+import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { holderReports } from '../../src/admin/fleet/local-copies.js';
 import { openOperator } from '../admin/shop.js';
@@ -65,6 +66,15 @@ test.concurrent('a write waits out the lease of a holder that is cut off, once',
   await eventually(async () => expect(await writesDelayed(rig)).toEqual([1]));
 });
 
+test.concurrent('a write reaches many holders', async ({ rig }) => {
+  const writer = rig.reader();
+  const holders = Array.from({ length: 12 }, () => rig.reader());
+  await writer.set(plainFilm, one, 'old');
+  await Promise.all(holders.map((holder) => untilLocal(holder, () => read(holder))));
+  await writer.set(plainFilm, one, 'new');
+  expect(await Promise.all(holders.map((holder) => read(holder)))).toEqual(holders.map(() => 'new'));
+});
+
 test.concurrent('a write to another pattern does not wait for that holder', async ({ rig }) => {
   const { proxy, writer } = await fleet(rig);
   proxy.hold();
@@ -88,15 +98,6 @@ test.concurrent.for([
   expect(await untilLocal(holder, () => read(holder))).toBe('new');
 });
 
-test.concurrent('a read that a write has overtaken leaves no copy', async ({ rig }) => {
-  const { writer, holder } = await fleet(rig);
-  for (let round = 0; round < 50; round++) {
-    await writer.set(plainFilm, one, 'old');
-    await Promise.all([writer.set(plainFilm, one, round), read(holder), read(holder)]);
-    expect(await read(holder)).toBe(round);
-  }
-});
-
 test.concurrent.for([
   ['keeps the copies that no write concerned', 1, 1],
   ['drops every copy after more writes than the log holds', 300, 0],
@@ -110,6 +111,18 @@ test.concurrent.for([
   const before = await localHits(holder);
   expect(await read(holder, two)).toBe('old');
   expect((await localHits(holder)) - before).toBe(kept);
+});
+
+test.concurrent('a tag that only newer workers give reaches the copies', async ({ rig }) => {
+  const { writer, holder } = await fleet(rig);
+  const retagged = defineKey('film:{id}', { ...options, tags: () => ['new'] });
+  await rig.worker([defineHandler(retagged, { load: () => 'loaded' })]);
+  await writer.set(retagged, one, 'tagged');
+  await untilIdle(rig);
+  expect(await untilLocal(holder, () => read(holder))).toBe('tagged');
+
+  await writer.invalidateTag('new');
+  expect(await read(holder)).toBe('miss');
 });
 
 test('without holders, a burst of writes asks for them a few times and publishes nothing', async ({

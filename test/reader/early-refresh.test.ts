@@ -4,6 +4,7 @@ import { deltaOf, freshness, type Policy } from '../../src/entries/freshness.js'
 import { ageEntry, entryNames, fill, headerOf, MINUTE } from '../support/entries.js';
 import { test } from '../support/fixture.js';
 import { heldHandler } from '../support/held-handler.js';
+import { untilLocal } from '../support/holders.js';
 import { seeded } from '../support/seeded.js';
 
 const DRAWS = 20_000;
@@ -67,6 +68,7 @@ describe.for([1, 100, 5000])('with a load of %i ms', (delta) => {
       rig.onClose(() => random.mockRestore());
       const reader = rig.reader();
       if (source !== 'Redis') {
+        await untilLocal(reader, () => reader.get(film, { id: 'model' }));
         await reader.getMany(film, ids);
         await rig.redis.del(await entryNames(rig));
         rig.events.all.length = 0;

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { settlesWithin } from '../../deadline.js';
 import { Batcher } from '../../redis/batcher.js';
@@ -17,16 +16,17 @@ const SLOW_ACK_MS = 100;
 /** The holders that have acknowledged one notice. Some may do so before Redis has said which are concerned. */
 class Acknowledgements {
   private readonly names = new Set<string>();
-  private readonly arrivals = new EventEmitter();
+  private readonly waiting = new Map<string, () => void>();
 
   add(name: string): void {
     this.names.add(name);
-    this.arrivals.emit(name);
+    this.waiting.get(name)?.();
   }
 
   /** Settles once that holder has acknowledged, or after `ms`. */
   async from(name: string, ms: number): Promise<void> {
-    if (ms > 0 && !this.names.has(name)) await settlesWithin(once(this.arrivals, name), ms);
+    if (ms <= 0 || this.names.has(name)) return;
+    await settlesWithin(new Promise<void>((resolve) => this.waiting.set(name, resolve)), ms);
   }
 }
 
@@ -65,7 +65,7 @@ export class CopyInvalidator {
   async after<Result>(targets: readonly Target[], write: Promise<Result>): Promise<Result> {
     const tags = targets.flatMap(tagsReachedBy);
     const topics = topicsOf(tags);
-    this.heldTopics.includeAny(topics).catch(() => {});
+    this.heldTopics.askAhead(topics);
     let result: Result;
     try {
       result = await write;

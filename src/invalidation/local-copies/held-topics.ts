@@ -1,6 +1,8 @@
 import { monotonicNow } from '../../redis/monotonic.js';
 import { CLOCK_MARGIN, type HolderRegistry, VACANCY_MS } from './holder-registry.js';
 
+const TRUSTED_MS = VACANCY_MS * (1 - CLOCK_MARGIN);
+
 type Answer = Awaited<ReturnType<HolderRegistry['heldTopics']>>;
 
 /**
@@ -9,7 +11,7 @@ type Answer = Awaited<ReturnType<HolderRegistry['heldTopics']>>;
  */
 export class HeldTopics {
   private lastAnswer: Answer = new Set();
-  private question: { readonly answer: Promise<Answer>; readonly goodUntil: number } | undefined;
+  private question: { readonly answer: Promise<Answer>; readonly askedAt: number } | undefined;
   private readonly registry: HolderRegistry;
 
   constructor(registry: HolderRegistry) {
@@ -18,7 +20,12 @@ export class HeldTopics {
 
   /** False only if no reader can hold a copy of these topics that it read before this call. */
   async includeAny(topics: readonly string[]): Promise<boolean> {
-    return includesAny(this.lastAnswer, topics) || includesAny(await this.recentAnswer(), topics);
+    return includesAny(this.lastAnswer, topics) || includesAny(await this.answerWithin(TRUSTED_MS), topics);
+  }
+
+  /** For the start of a write, so that the answer is there, and still good, at its end. */
+  askAhead(topics: readonly string[]): void {
+    if (!includesAny(this.lastAnswer, topics)) this.answerWithin(TRUSTED_MS / 2).catch(() => {});
   }
 
   /** For when a notice has found no holder. */
@@ -27,10 +34,10 @@ export class HeldTopics {
     this.question = undefined;
   }
 
-  private recentAnswer(): Promise<Answer> {
+  private answerWithin(ms: number): Promise<Answer> {
     const now = monotonicNow();
-    if (this.question === undefined || now >= this.question.goodUntil) {
-      this.question = { answer: this.ask(), goodUntil: now + VACANCY_MS * (1 - CLOCK_MARGIN) };
+    if (this.question === undefined || now - this.question.askedAt >= ms) {
+      this.question = { answer: this.ask(), askedAt: now };
     }
     return this.question.answer;
   }

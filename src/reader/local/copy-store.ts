@@ -10,7 +10,7 @@ const RECENT_TAGS = 4096;
 /** All of one reader's copies, by tag and within their memory budget. */
 export class CopyStore {
   private readonly byTag = new Map<string, Set<LocalCopy>>();
-  private readonly budget: MemoryBudget<LocalCopy>;
+  private budget: MemoryBudget<LocalCopy>;
   /** When each tag was last dropped. A read that was on its way then may bring the old value. */
   private readonly droppedAt = new Map<string, number>();
   /** Stands for the times that `droppedAt` has forgotten. */
@@ -18,7 +18,7 @@ export class CopyStore {
   private sweeper: NodeJS.Timeout | undefined;
 
   constructor(maxBytes: number) {
-    this.budget = new MemoryBudget(maxBytes, (copy) => this.unindex(copy));
+    this.budget = this.emptyBudget(maxBytes);
   }
 
   /** Refuses a copy that is too large, or that a notice has overtaken. */
@@ -72,7 +72,14 @@ export class CopyStore {
   private sweep(): void {
     const now = monotonicNow();
     for (const copy of this.budget.items()) if (copy.expiresAt <= now) this.remove(copy);
-    if (this.byTag.size === 0) this.stopSweeping();
+    if (this.byTag.size > 0) return;
+    this.stopSweeping();
+    // Its tables never shrink, and what it remembers is of no use while there is room.
+    this.budget = this.emptyBudget(this.budget.maxBytes);
+  }
+
+  private emptyBudget(maxBytes: number): MemoryBudget<LocalCopy> {
+    return new MemoryBudget(maxBytes, (copy) => this.unindex(copy));
   }
 
   private stopSweeping(): void {

@@ -27,7 +27,7 @@ export class MemoryBudget<Item extends Sized> {
   private readonly main = queue<Item>();
   /** The ids of items that left lately, each weighed as its item was. One that comes back skips probation. */
   private readonly departed: LRUCache<string, true>;
-  private readonly maxBytes: number;
+  readonly maxBytes: number;
   private readonly onEvicted: (item: Item) => void;
 
   constructor(maxBytes: number, onEvicted: (item: Item) => void) {
@@ -46,9 +46,10 @@ export class MemoryBudget<Item extends Sized> {
   }
 
   delete(item: Item): boolean {
-    const held = this.probation.delete(item) || this.main.delete(item);
-    if (held) this.remember(item);
-    return held;
+    const wasInMain = this.main.delete(item);
+    if (!wasInMain && !this.probation.delete(item)) return false;
+    if (wasInMain || item.hits > 0) this.remember(item);
+    return true;
   }
 
   items(): Item[] {

@@ -14,7 +14,8 @@ type Fields = Record<string, unknown>;
 export function freezeOrCopy(value: unknown): Copier | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
   const plain = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
-  if (!plain) return builtInCopier(value);
+  const builtIn = plain ? undefined : builtInCopier(value);
+  if (builtIn !== undefined) return builtIn;
 
   const parts: [field: string, copier: Copier][] = [];
   for (const field of Object.keys(value)) {
@@ -41,11 +42,12 @@ function copyDate(date: unknown): Date {
   return new Date((date as Date).getTime());
 }
 
-function builtInCopier(value: object): Copier {
+function builtInCopier(value: object): Copier | undefined {
   if (types.isDate(value)) return copyDate;
   if (Buffer.isBuffer(value)) return () => Buffer.from(value);
   if (types.isTypedArray(value)) return () => value.slice();
-  const items = [...(value as Map<unknown, unknown> | Set<unknown>)];
+  if (!types.isMap(value) && !types.isSet(value)) return undefined;
+  const items = [...value];
   const copyItems = freezeOrCopy(items);
   const copied = (): [unknown, unknown][] => (copyItems?.(items) ?? items) as [unknown, unknown][];
   return types.isMap(value) ? () => new Map(copied()) : () => new Set(copied());

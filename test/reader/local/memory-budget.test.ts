@@ -44,8 +44,9 @@ test('keys that become hot displace those that no longer are', () => {
   }
 });
 
-test('a key that was dropped comes back without probation', () => {
+test('a key that was dropped while in use comes back without probation', () => {
   const { items, budget, read, readTail } = cacheOf(100);
+  read('hot');
   read('hot');
   budget.delete(items.get('hot') as Sized);
   items.delete('hot');
