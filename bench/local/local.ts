@@ -5,7 +5,7 @@ import { coldSettings } from '../harness/private-redis.js';
 import { type BenchOptions, compareInRounds } from '../harness/rounds.js';
 import { CASES, type CaseName } from './cases.js';
 import type { LocalReader } from './reader.js';
-import { TIERS, type TierName } from './tiers.js';
+import { HOUR_MS, TIERS, type TierName } from './tiers.js';
 
 const KEYS = 5000;
 const WARM_UP_MS = 100;
@@ -16,7 +16,7 @@ interface Timing {
 }
 
 const PEERS = (Object.keys(TIERS) as TierName[]).filter((tier) => !tier.startsWith('Forewarm, '));
-const STEADY: Timing = { lifeMs: 60_000, sampleMs: 150 };
+const STEADY: Timing = { lifeMs: HOUR_MS, sampleMs: 150 };
 const RENEWING: Timing = { lifeMs: 1000, sampleMs: 1600 };
 
 export async function local(options: BenchOptions): Promise<void> {

@@ -1,6 +1,6 @@
 // The process in which one in-memory tier's hits are timed.
 import { deepStrictEqual } from 'node:assert';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../harness/contender.js';
 import { range } from '../harness/plans.js';
 import { serve } from '../harness/serve.js';
@@ -23,13 +23,15 @@ const localReader = {
   async fill(tier: TierName, name: CaseName, settings: Settings, keys: number): Promise<void> {
     ids = range(keys);
     read = await TIERS[tier](CASES[name], ids, settings);
-    for (const _pass of ['miss', 'hit']) {
+    for (const _pass of ['miss', 'fill', 'hit']) {
+      // Forewarm keeps copies from 100 ms after a reader's first read.
+      await sleep(150);
       deepStrictEqual(await Promise.all(ids.map(read)), ids.map(CASES[name].make));
     }
   },
 
   async hitsPerSecond(durationMs: number): Promise<number> {
-    // Copies may have lapsed while the others were measured.
+    // Copies, or the lease on them, may have lapsed while the others were measured.
     await Promise.all(ids.map(read));
     const start = performance.now();
     let hits = 0;

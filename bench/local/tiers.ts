@@ -11,6 +11,8 @@ export type Read = (id: number) => Promise<Product | undefined> | Product;
 /** `settings.ttlMs` is how long a copy lives in memory. */
 type Open = (subject: Case, ids: number[], settings: Settings) => Promise<Read>;
 
+/** Copies that live this long are Forewarm's `local: true`. */
+export const HOUR_MS = 3_600_000;
 const SHOP = 'north';
 
 function paramEncoder({ twoFields }: Case): (id: number) => string {
@@ -45,7 +47,11 @@ function layeredLoader(cacheType: 'fifo-map' | 'fifo-object', through: 'get' | '
 
 const forewarm: Open = async ({ make, twoFields }, ids, { redisUrl, prefix, ttlMs }) => {
   const cache = createReader({ redis: redisUrl, prefix });
-  const options = { ttl: '1h', local: `${ttlMs}ms`, value: z.custom<Product>() } as const;
+  const options = {
+    ttl: '1h',
+    local: ttlMs >= HOUR_MS || (`${ttlMs}ms` as const),
+    value: z.custom<Product>(),
+  } as const;
   const id = z.number().int();
   if (twoFields) {
     const key = defineKey('product:{shop}:{id}', { ...options, params: z.object({ shop: z.string(), id }) });
