@@ -83,6 +83,21 @@ export class Read implements EntryRequest, Waiting {
       this.call.arrived();
       return;
     }
+    const released = raw === null ? this.definition.naming.releasedName(this.name, this.params) : undefined;
+    if (released === undefined) this.miss(raw, timing);
+    else this.tryReleased(released, timing);
+  }
+
+  /** Reads the entry that 0.1.0 may have stored under another name. Every write reaches that one too. */
+  private tryReleased(name: string, first: ReadTiming): void {
+    this.binding.reads.add({
+      entryKey: this.binding.entryKeyOf(name),
+      receive: (raw, timing) => (this.take(raw, timing) ? this.call.arrived() : this.miss(null, first)),
+      fail: (error) => this.fail(error),
+    });
+  }
+
+  private miss(raw: Buffer | null, timing: ReadTiming): void {
     this.binding.counters.misses++;
     this.binding.traffic.missed(this);
     this.seen = stampOf(raw);
