@@ -183,7 +183,7 @@ export class Dispatcher {
 
   private startQueued(pattern: PatternLoad, { take, urgency, refreshOwed }: Choice, now: number): void {
     const { handler, queues } = pattern;
-    const misses = queues.miss.take(take.miss, now);
+    const misses = queues.miss.take(take.miss, now, pattern.overloaded);
     const requests = misses.filter(({ wantedUntil }) => wantedUntil > now);
     if (requests.length < misses.length) {
       this.drop(

@@ -3,12 +3,14 @@ import type { Usage } from '../limits/limits.js';
 import type { LoadRequest, Urgency } from '../load-request.js';
 import { Breaker } from './breaker.js';
 import { RequestQueue } from './request-queue.js';
-import { type Flow, missesItsTurn, RecentRate } from './shedding.js';
+import { type Flow, isFallingBehind, missesItsTurn, RecentRate } from './shedding.js';
 
 /** A pattern keeps its claim to a slot for this long after its last request. */
 const IN_USE_MS = 60_000;
 /** What it needed at its peak counts half as much after this long. */
 const PEAK_HALF_LIFE_MS = 1000;
+
+const PRESSURE = { overloaded: 5, greatest: 10, relief: 2 };
 
 /** A call that has been chosen and has not ended. */
 export interface Turn {
@@ -29,6 +31,8 @@ export class PatternLoad {
   callMs = 0;
   readonly missesArrived = new RecentRate();
   readonly missesTaken = new RecentRate();
+  /** Rises at each review at which it is falling behind, and falls faster at the others. */
+  private pressure = 0;
   private peak = 0;
   private peakAt = -Infinity;
 
@@ -39,6 +43,10 @@ export class PatternLoad {
   get waiting(): Record<Urgency, number> {
     const { miss, refresh, warm } = this.queues;
     return { miss: miss.size, refresh: refresh.size, warm: warm.size };
+  }
+
+  get overloaded(): boolean {
+    return this.pressure >= PRESSURE.overloaded;
   }
 
   get waitingKeys(): number {
@@ -89,10 +97,17 @@ export class PatternLoad {
     return Object.values(this.queues).flatMap((queue) => queue.removeAll(matches));
   }
 
-  /** Removes the misses that will not get a turn. `idleSlots` are those that a short pause keeps empty. */
+  /**
+   * Reviews the backlog, ten times a second, and removes the misses that will not get a turn. `idleSlots` are
+   * those that a short pause keeps empty.
+   */
   shed(now: number, idleSlots: number): LoadRequest[] {
     const flow = this.flow(now, idleSlots);
     const { miss } = this.queues;
+    const { askedAt = 0, deadline = 0 } = miss.oldest ?? {};
+    const behind = isFallingBehind(miss.size, deadline - askedAt, flow);
+    this.pressure = Math.max(0, Math.min(this.pressure + (behind ? 1 : -PRESSURE.relief), PRESSURE.greatest));
+    if (!this.overloaded) return [];
     return miss.removeOldest(({ askedAt, deadline }) =>
       missesItsTurn({ waitedMs: now - askedAt, leftMs: deadline - now, ahead: miss.size - 1 }, flow),
     );
@@ -105,10 +120,13 @@ export class PatternLoad {
     const slots = Math.max(1, idleSlots + turns.filter(({ urgency }) => urgency === 'miss').length);
     // If even the newest call is older than the average, the average is out of date.
     const callMs = Math.max(this.callMs, this.newestTurnMs(now));
+    const takenPerMs = this.missesTaken.perMs(now);
+    const quota = rateLimit && { keys: rateLimit.max * batchSize, perMs: rateLimit.per };
     return {
+      takenPerMs,
       arrivalsPerMs: this.missesArrived.perMs(now),
-      turnsPerMs: Math.max(this.missesTaken.perMs(now), (slots * batchSize) / callMs),
-      quota: rateLimit && { keys: rateLimit.max * batchSize, perMs: rateLimit.per },
+      turnsPerMs: Math.max(takenPerMs, (slots * batchSize) / callMs),
+      quota,
     };
   }
 }

@@ -3,6 +3,7 @@ import type { LoadRequest } from '../load-request.js';
 
 /** Once its oldest miss has waited this long, a queue is a backlog. */
 const BACKLOG_AFTER_MS = 200;
+const NEWEST_EVERY = 3;
 /** A reader's repeat of its request names the same deadline, give or take its time on the network. */
 const SAME_DEADLINE_MS = 100;
 
@@ -13,6 +14,7 @@ export class RequestQueue {
     maxSize: Number.MAX_SAFE_INTEGER,
     sizeCalculation: () => 1,
   });
+  private turnsInBacklog = 0;
 
   get size(): number {
     return this.requests.size;
@@ -48,13 +50,18 @@ export class RequestQueue {
     queued.wantedUntil = Math.max(queued.wantedUntil, request.wantedUntil);
   }
 
-  /** Oldest first. Behind a backlog misses go newest first, since the readers of the oldest are about to leave. */
-  take(count: number, now: number): LoadRequest[] {
+  /**
+   * Oldest first, unless misses have a backlog. Then every third turn goes to the newest, so that a burst does
+   * not hold up the reads after it. Under overload every turn does: the readers of the oldest are about to leave.
+   */
+  take(count: number, now: number, overloaded = false): LoadRequest[] {
     const oldest = count > 0 ? this.oldest : undefined;
     if (oldest === undefined) return [];
     const backlog = oldest.urgency === 'miss' && now - oldest.askedAt > BACKLOG_AFTER_MS;
+    const newestFirst = backlog && (overloaded || this.turnsInBacklog % NEWEST_EVERY === 0);
+    this.turnsInBacklog = backlog ? this.turnsInBacklog + 1 : 0;
     const taken: LoadRequest[] = [];
-    for (const request of backlog ? this.requests.values() : this.requests.rvalues()) {
+    for (const request of newestFirst ? this.requests.values() : this.requests.rvalues()) {
       if (taken.push(request as LoadRequest) === count) break;
     }
     for (const { name } of taken) this.requests.delete(name);

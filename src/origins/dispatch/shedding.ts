@@ -1,4 +1,4 @@
-/** The oldest miss of a backlog, which is served newest first. */
+/** The oldest miss of an overloaded pattern, which is served newest first. */
 export interface OldestMiss {
   readonly waitedMs: number;
   readonly leftMs: number;
@@ -9,21 +9,37 @@ export interface OldestMiss {
 /** How a pattern's backlog of misses moves. */
 export interface Flow {
   readonly arrivalsPerMs: number;
+  readonly takenPerMs: number;
   /** The most that the origin is likely to take. */
   readonly turnsPerMs: number;
   /** Under a rate limit, how many keys each span can take. */
   readonly quota?: { readonly keys: number; readonly perMs: number } | undefined;
 }
 
-/** A burst looks like an overload at first, so every miss gets this share of its wait. */
-const GRACE = 0.3;
+/** A burst looks like an overload until it has left the window of the rates. So every miss gets this long. */
+const GRACE = { shareOfWait: 0.3, leastMs: 1400 };
+/** A backlog is served from both ends while it would clear within this share of a wait. */
+const SAFE_SHARE_OF_WAIT = 0.5;
+const GROWTH = { factor: 1.05, perMs: 0.001 };
+
+/**
+ * Whether a backlog is more than the origin can clear: it grows, or is too long already. A caller that keeps
+ * a hundred reads in flight has a backlog that does neither, and every one of its reads must be served.
+ */
+export function isFallingBehind(size: number, waitMs: number, flow: Flow): boolean {
+  const grows = flow.arrivalsPerMs > flow.takenPerMs * GROWTH.factor + GROWTH.perMs;
+  return size > 0 && (grows || size > turnsWithin(waitMs * SAFE_SHARE_OF_WAIT, flow));
+}
 
 /** Whether a miss should be refused now, because its turn will not come before its deadline. */
 export function missesItsTurn({ waitedMs, leftMs, ahead }: OldestMiss, flow: Flow): boolean {
-  if (ahead === 0 || waitedMs < GRACE * (waitedMs + leftMs)) return false;
-  const { arrivalsPerMs, turnsPerMs, quota } = flow;
-  const allowed = quota ? quota.keys * Math.ceil(leftMs / quota.perMs) : Infinity;
-  return ahead + arrivalsPerMs * leftMs > Math.min(turnsPerMs * leftMs, allowed);
+  if (ahead === 0 || waitedMs < Math.max(GRACE.leastMs, GRACE.shareOfWait * (waitedMs + leftMs)))
+    return false;
+  return ahead + flow.arrivalsPerMs * leftMs > turnsWithin(leftMs, flow);
+}
+
+function turnsWithin(ms: number, { turnsPerMs, quota }: Flow): number {
+  return Math.min(turnsPerMs * ms, quota ? quota.keys * Math.ceil(ms / quota.perMs) : Infinity);
 }
 
 const WINDOW_MS = 1000;

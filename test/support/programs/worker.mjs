@@ -1,5 +1,5 @@
 import './skewed-clock.mjs';
-import { defineKey } from 'forewarm';
+import { defineKey, defineOrigin } from 'forewarm';
 import { createWorker, defineHandler } from 'forewarm/worker';
 import { pino } from 'pino';
 import { notify, serve, settings } from './ipc.mjs';
@@ -20,7 +20,10 @@ async function loadMany(items) {
   await Promise.all(items.map((item) => load(item.params, item).then(item.resolve, item.reject)));
 }
 
-const handler = defineHandler(defineKey(...settings.key), {
+const [pattern, { origin, ...options }] = settings.key;
+const key = defineKey(pattern, { ...options, ...(origin && { origin: defineOrigin(...origin) }) });
+
+const handler = defineHandler(key, {
   ...settings.handler,
   ...(settings.handler?.batchSize ? { loadMany } : { load }),
 });
