@@ -2,6 +2,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { backlog } from './backlog/backlog.js';
 import { cold } from './cold/cold.js';
+import { composition } from './composition/composition.js';
 import { cost } from './cost/cost.js';
 import { films } from './films/films.js';
 import { fleet } from './fleet/fleet.js';
@@ -15,6 +16,7 @@ import { OVERLOAD_DEFAULTS, overload } from './overload/overload.js';
 import { peers } from './peers/peers.js';
 import { refresh, scaling } from './refresh/refresh.js';
 import { rolling } from './rolling/rolling.js';
+import { shapes } from './shapes/shapes.js';
 import { sizes } from './sizes/sizes.js';
 import { tags } from './tags/tags.js';
 import { theory } from './theory/theory.js';
@@ -26,11 +28,13 @@ const BENCHMARKS = {
   cold,
   films,
   peers,
+  shapes,
   trace,
   overload,
   theory,
   local,
   tags,
+  composition,
   refresh,
   scaling,
   hot,

@@ -1,7 +1,7 @@
 import { defineHandler, defineWorker } from 'forewarm/worker';
 import { type Database, openDatabase } from './database.js';
-import { nowShowing, product, ranking } from './keys.js';
-import { findProducts, listShowing, rankFilms } from './queries.js';
+import { homePage, nowShowing, product, ranking } from './keys.js';
+import { findProducts, listShowing, newestProductIds, rankFilms } from './queries.js';
 
 let db: Database;
 
@@ -18,6 +18,17 @@ export default defineWorker({
       timeout: '5s',
     }),
     defineHandler(ranking, { load: () => rankFilms(db), schedule: { cron: '0 * * * *' } }),
+    defineHandler(homePage, {
+      async load({ region }, ctx) {
+        const ids = await newestProductIds(db);
+        const [showing = [], films = [], products] = await Promise.all([
+          ctx.get(nowShowing, { region }),
+          ctx.get(ranking),
+          ctx.getMany(product, ids),
+        ]);
+        return { showing, ranking: films, featured: products.filter((found) => found !== undefined) };
+      },
+    }),
   ],
   setup: async () => {
     db = await openDatabase(process.env.DATABASE_URL);

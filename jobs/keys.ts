@@ -46,6 +46,14 @@ export const product = defineKey('product:{id}', {
   origin: catalog,
 });
 
+/** Made from the keys above and below. Invalidating any of them reaches it, so it needs no tags of its own. */
+export const homePage = defineKey('home:page:{region}', {
+  params: z.object({ region: Region }),
+  value: z.object({ showing: z.array(Showing), ranking: z.array(RankedFilm), featured: z.array(Product) }),
+  ttl: '1m',
+  origin: catalog,
+});
+
 /** Its schedule replaces it on the hour. The TTL only bounds its age if ticks fail. */
 export const ranking = defineKey('home:ranking', {
   value: z.array(RankedFilm),

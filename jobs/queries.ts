@@ -14,6 +14,10 @@ export function findProducts(db: Database, ids: number[]): Promise<Product[]> {
   return db.query<Product>(`${PRODUCTS} WHERE p.id = ANY($1)`, [ids]);
 }
 
+export function newestProductIds(db: Database): Promise<{ id: number }[]> {
+  return db.query('SELECT id FROM forewarm_shop.products ORDER BY id DESC LIMIT 12');
+}
+
 /** A page at a time, so that the catalog is never in memory as a whole. */
 export async function* everyProductId(db: Database): AsyncGenerator<{ id: number }> {
   for (let after: number | undefined = -1; after !== undefined; ) {

@@ -57,6 +57,7 @@ return each(3, function(k, a)
   end
 
   -- A `set` leaves a fence and a dirty lease too, but it replaced the value, which is no reason to load.
-  local invalidated = not flags and (dirty or redis.pcall('GET', KEYS[k + 3]) == INVALIDATED)
+  local invalidated = flags and bit.band(flags, OUTDATED) > 0
+    or not flags and (dirty or redis.pcall('GET', KEYS[k + 3]) == INVALIDATED)
   return { now, invalidated and 1 or 0, takenOver and 1 or 0, deaths }
 end)

@@ -3,7 +3,7 @@ import type { Connections } from '../redis/connections.js';
 import type { Names } from '../redis/names.js';
 import { Entries } from './entry-writes.js';
 import { type Target, tagsReachedBy } from './inherited-tags.js';
-import { PatternRegistry } from './pattern-registry.js';
+import { PatternRegistry, WRITER_LEASE_MS } from './pattern-registry.js';
 import { TagIndex } from './tag-index.js';
 import { inheritedTag, ownTag } from './tag-scripts.js';
 import { type Remover, TagSweeps } from './tag-sweeps.js';
@@ -27,7 +27,7 @@ export class Invalidator {
   /** The first step: the entries that the targets name, or that have their tags. */
   removeEntries(targets: readonly Target[], remover: Remover): Promise<unknown> {
     // The second step needs the registry, and will mostly find this reading recent enough.
-    void this.registry.read();
+    void this.registry.read(WRITER_LEASE_MS / 2);
     const steps: Promise<unknown>[] = [];
     const entryKeys: string[] = [];
     const tags = new Set<string>();

@@ -1,14 +1,15 @@
 import { types } from 'node:util';
 import type { Logger } from 'pino';
 import type { Key, ParamsOf, ValueInOf, ValueOf } from '../keys/key.js';
+import type { ValueReader } from '../keys/reads.js';
 import type { Reason } from '../observability/events.js';
 import { type Duration, durationParser, formatDuration, lifetime } from '../options.js';
 
 /** `null` and `undefined` mean that the origin has no value. */
 export type Loaded<K extends Key> = ValueInOf<K> | null | undefined;
 
-/** What a handler knows of its origin call. */
-export interface BatchContext {
+/** What a handler knows of its origin call. What it reads becomes an input of every value that the call loads. */
+export interface BatchContext extends ValueReader {
   /** Aborts at the timeout, when the lease is lost, and when a stopping worker runs out of time. */
   readonly signal: AbortSignal;
   readonly log: Logger;
@@ -27,8 +28,8 @@ export interface KeyContext<Value> {
 
 export interface LoadContext<Value = unknown> extends BatchContext, KeyContext<Value> {}
 
-/** One key of a batch. The first of `resolve` and `reject` counts. */
-export interface LoadItem<K extends Key> extends KeyContext<ValueOf<K>> {
+/** One key of a batch. The first of `resolve` and `reject` counts. What it reads is an input of this key alone. */
+export interface LoadItem<K extends Key> extends KeyContext<ValueOf<K>>, ValueReader {
   readonly params: ParamsOf<K>;
   resolve(value: Loaded<K>): void;
   reject(error: unknown): void;
@@ -62,11 +63,15 @@ interface Caller {
 /** The signal and the logger are made on demand: each costs microseconds, and many handlers use neither. */
 export class CallContext implements BatchContext {
   readonly retryAfter = retryAfter;
+  readonly get: ValueReader['get'];
+  readonly getMany: ValueReader['getMany'];
   readonly #call: Caller;
   readonly #key: string | undefined;
   #log: Logger | undefined;
 
-  constructor(call: Caller, key: string | undefined) {
+  constructor(call: Caller, key: string | undefined, { get, getMany }: ValueReader) {
+    this.get = get;
+    this.getMany = getMany;
     this.#call = call;
     this.#key = key;
   }

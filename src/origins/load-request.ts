@@ -38,6 +38,8 @@ export interface LoadRequest {
   wantedUntil: number;
   /** The requester's trace context. */
   readonly trace?: string | undefined;
+  /** How many loads wait, one for the next, for this key as an input. */
+  readonly depth?: number | undefined;
   /** It tests the origin for the breaker: it is loaded alone, even if its entry is fresh. */
   readonly canary?: boolean;
   requesters: Requester[];

@@ -89,7 +89,7 @@ export class LoadService {
     if (handler === undefined || this.stopped) return;
     const dispatcher = this.dispatcherOf(handler.key.origin);
     const now = monotonicNow();
-    for (const { key, params: packed, seen, number, waitedMs, leftMs, trace } of misses) {
+    for (const { key, params: packed, seen, number, waitedMs, leftMs, trace, depth } of misses) {
       if (hedge && !dispatcher.hasIdleSlot) return;
       const replyTo = { reader, number };
       const finish = (ending: Ending): void => {
@@ -110,6 +110,7 @@ export class LoadService {
         deadline: now + leftMs,
         wantedUntil: now + Math.min(leftMs, hedge ? HEDGE_MS : WANTED_MS),
         trace,
+        depth,
         requesters: [{ replyTo, finish }],
       });
     }

@@ -1,6 +1,7 @@
 import type { ForewarmError } from '../errors.js';
 import type { LoadOutcome, SkipCause } from '../observability/events.js';
 import type { Loader } from './handler.js';
+import type { InputSource } from './inputs/call-inputs.js';
 import type { LoadRequest } from './load-request.js';
 import type { KeyToLoad, LoadResult } from './origin-call.js';
 
@@ -26,6 +27,8 @@ export interface LoadStore<Held extends Lease = Lease> {
   claim(handler: Loader, requests: readonly LoadRequest[]): Promise<(Held | Skip)[]>;
   /** Stores each value or failure, and ends its lease. */
   commit(handler: Loader, leases: Held[], results: LoadResult[], loadMs: number): Promise<LoadOutcome[]>;
+  /** Where a call for these keys, which were claimed together, reads its inputs. */
+  inputsOf(leases: Held[]): InputSource;
   /** Ends leases without a result. */
   release(leases: Held[]): Promise<unknown>;
   /** Records that a suspect is about to be loaded alone, so that it takes the blame if this process dies. */

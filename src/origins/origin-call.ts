@@ -7,6 +7,8 @@ import type { Reason } from '../observability/events.js';
 import { durationParser, formatDuration, lifetime } from '../options.js';
 import { CallContext, type KeyContext, type LoadItem, RetryAfter } from './context.js';
 import type { Loader } from './handler.js';
+import { CallInputs, type InputSource } from './inputs/call-inputs.js';
+import { MemoryWaitGraph } from './inputs/wait-graph.js';
 
 export interface KeyToLoad {
   readonly name: string;
@@ -17,22 +19,49 @@ export interface KeyToLoad {
 
 export type LoadResult =
   | ({ readonly kind: 'loaded' } & Prepared)
-  | { readonly kind: 'failed'; readonly error: ForewarmError }
+  | ({ readonly kind: 'failed'; readonly error: ForewarmError } & Pick<Prepared, 'inheritedTags'>)
   /** The handler threw `ctx.retryAfter(...)`. */
   | { readonly kind: 'deferred'; readonly error: ForewarmError }
   | { readonly kind: 'cancelled' };
 
+/** What a call needs from whoever runs it, for a handler that reads other keys. */
+export interface CallHost<Loaded extends KeyToLoad = KeyToLoad> {
+  readonly source: InputSource;
+  /** Frees the call's slot at the origin, while it waits for an input. */
+  release(): void;
+  resume(): Promise<unknown>;
+  /** These two take over keys that the call waits for, and that therefore cannot wait for the call. */
+  commitEarly(key: Loaded, result: LoadResult): void;
+  loadApart(keys: Loaded[]): void;
+}
+
 interface Item {
   readonly key: KeyToLoad;
+  /** Its place in the batch that the handler was given. */
+  readonly place: number;
   result: LoadResult | undefined;
   maxTtl: number | undefined;
 }
 
+const NO_INPUTS: CallHost = {
+  source: {
+    prefix: undefined,
+    graph: new MemoryWaitGraph(),
+    reader() {
+      throw new ForewarmError('INVALID_CONFIG', 'There is no cache here to read inputs from');
+    },
+  },
+  release() {},
+  async resume() {},
+  commitEarly() {},
+  loadApart() {},
+};
+
 const parseTtl = durationParser('setTtl', lifetime);
 
 /** One call to the origin: runs a handler under its timeout, and validates and encodes what it returns. */
-export class OriginCall {
-  /** One result per key. Never rejects. */
+export class OriginCall<Loaded extends KeyToLoad = KeyToLoad> {
+  /** One result for each of `keys`. Never rejects. */
   readonly results: Promise<LoadResult[]>;
   /** The longest pause that the handler asked for, which counts even if it had settled every item. */
   pauseMs = 0;
@@ -42,17 +71,33 @@ export class OriginCall {
   private controller: AbortController | undefined;
   private readonly timer: NodeJS.Timeout;
   private readonly handler: Loader;
-  private readonly items: readonly Item[];
+  private items: readonly Item[];
   private readonly logger: Logger;
+  private readonly inputs: CallInputs;
 
   /** At most `handler.batchSize` keys. */
-  constructor(handler: Loader, keys: readonly KeyToLoad[], logger: Logger) {
+  constructor(handler: Loader, keys: readonly Loaded[], logger: Logger, host: CallHost<Loaded> = NO_INPUTS) {
     this.handler = handler;
-    this.items = keys.map((key) => ({ key, result: undefined, maxTtl: undefined }));
+    this.items = keys.map((key, place) => ({ key, place, result: undefined, maxTtl: undefined }));
     this.logger = logger;
     this.results = new Promise((resolve) => (this.finish = resolve));
     this.timer = setTimeout(() => this.timeOut(), handler.timeout);
-    void this.run();
+    this.inputs = new CallInputs(handler.key, keys, host.source, {
+      release: () => host.release(),
+      resume: () => host.resume(),
+      detach: (places) => this.detach(places, host),
+    });
+    void this.inputs.within(undefined, () => this.run());
+  }
+
+  /** Its keys, less those that the host has taken over. */
+  get keys(): Loaded[] {
+    return this.items.map(({ key }) => key as Loaded);
+  }
+
+  /** How much of its time the call spent waiting for inputs, rather than for the origin. */
+  get waitedMs(): number {
+    return this.inputs.waitedMs;
   }
 
   get signal(): AbortSignal {
@@ -70,10 +115,11 @@ export class OriginCall {
 
   private async run(): Promise<void> {
     const { load, loadMany } = this.handler;
+    const reader = this.inputs.readerFor(undefined);
     try {
       if (loadMany !== undefined) {
         const items = this.items.map((item) => this.loadItem(item));
-        const returned = await loadMany(items, new CallContext(this, undefined));
+        const returned = await loadMany(items, new CallContext(this, undefined, reader));
         // Otherwise a handler written for DataLoader would have every key cached as absent.
         if (
           (Array.isArray(returned) || returned instanceof Map) &&
@@ -88,8 +134,8 @@ export class OriginCall {
         this.settle((key) => this.accept(key, undefined));
       } else {
         const [item] = this.items as [Item];
-        const context = Object.assign(new CallContext(this, item.key.name), keyContext(item));
-        const returned = await load?.(item.key.params, context);
+        const context = Object.assign(new CallContext(this, item.key.name, reader), keyContext(item));
+        const returned = await load?.(this.paramsFor(item), context);
         this.settle((key) => this.accept(key, returned));
       }
     } catch (thrown) {
@@ -102,12 +148,15 @@ export class OriginCall {
   }
 
   private loadItem(item: Item): LoadItem<Key> {
+    const { get, getMany } = this.inputs.readerFor(item.place);
     const { reason, previous, setTtl } = keyContext(item);
     return {
-      params: item.key.params,
+      params: this.paramsFor(item),
       reason,
       previous,
       setTtl,
+      get,
+      getMany,
       resolve: (value) => {
         item.result ??= this.accept(item.key, value);
       },
@@ -116,6 +165,23 @@ export class OriginCall {
         item.result ??= failure(item.key.name, error);
       },
     };
+  }
+
+  /** A copy, since the key's tags and its next refresh come from the original. */
+  private paramsFor({ key }: Item): Params {
+    return this.handler.key.naming.copy(key.params);
+  }
+
+  private detach(places: readonly number[], host: CallHost<Loaded>): void {
+    const leaving = new Set(places);
+    const unsettled: Loaded[] = [];
+    for (const item of this.items.filter(({ place }) => leaving.has(place))) {
+      const result = this.resultOf(item);
+      if (result === undefined) unsettled.push(item.key as Loaded);
+      else host.commitEarly(item.key as Loaded, result);
+    }
+    this.items = this.items.filter(({ place }) => !leaving.has(place));
+    if (unsettled.length > 0) host.loadApart(unsettled);
   }
 
   private notePause(thrown: unknown): void {
@@ -146,14 +212,24 @@ export class OriginCall {
   /** Items that the handler has settled keep their result. */
   private settle(resultOf: (key: KeyToLoad) => LoadResult): void {
     const { finish } = this;
+    if (finish === undefined) return;
     this.finish = undefined;
     clearTimeout(this.timer);
-    finish?.(
-      this.items.map((item) => {
-        item.result ??= resultOf(item.key);
-        return item.maxTtl === undefined ? item.result : { ...item.result, maxTtl: item.maxTtl };
-      }),
-    );
+    this.inputs.close();
+    for (const item of this.items) item.result ??= resultOf(item.key);
+    finish(this.items.map((item) => this.resultOf(item) as LoadResult));
+  }
+
+  /** With the TTL that the handler chose, and what the key has inherited from its inputs so far. */
+  private resultOf({ result, maxTtl, place }: Item): LoadResult | undefined {
+    if (result?.kind !== 'loaded' && result?.kind !== 'failed') return result;
+    try {
+      const inheritedTags = this.inputs.inheritedBy(place);
+      if (inheritedTags === undefined && maxTtl === undefined) return result;
+      return result.kind === 'loaded' ? { ...result, maxTtl, inheritedTags } : { ...result, inheritedTags };
+    } catch (error) {
+      return { kind: 'failed', error: error as ForewarmError };
+    }
   }
 }
 
@@ -168,7 +244,9 @@ function keyContext(item: Item): KeyContext<unknown> {
 }
 
 export function failure(name: string, thrown: unknown): LoadResult {
-  const error = new ForewarmError('LOAD_FAILED', `Loading ${name} failed: ${messageOf(thrown)}`, {
+  // Of a long chain of inputs only the last is named, or the limit on a message's length would cut off the cause.
+  const cause = messageOf(thrown).replace(/^Loading .+? failed: (?=Loading .+? failed: )/, '');
+  const error = new ForewarmError('LOAD_FAILED', `Loading ${name} failed: ${cause}`, {
     cause: thrown,
   });
   return { kind: thrown instanceof RetryAfter ? 'deferred' : 'failed', error };

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { epochOf, readHeader } from '../entries/header.js';
+import { inheritedTagsOf, isOutdated, readHeader } from '../entries/header.js';
 import { pendingEntry } from '../entries/pending-entry.js';
 import type { ForewarmError } from '../errors.js';
 import type { Invalidator } from '../invalidation/invalidator.js';
-import { JOIN_MARGIN_MS, type TagPosition, UNTAGGED } from '../invalidation/tag-index.js';
-import { tagsOf } from '../keys/tags.js';
+import { WORKER_LEASE_MS } from '../invalidation/pattern-registry.js';
+import { JOIN_MARGIN_MS, type TagPosition } from '../invalidation/tag-index.js';
+import type { ValueReader } from '../keys/reads.js';
+import { ANY_TAG, tagsOf } from '../keys/tags.js';
 import { LeaseRenewer } from '../leases/lease-renewer.js';
 import { type Denial, type Grant, LEASE_MS, type LeaseEnd, type LeaseRef, Leases } from '../leases/leases.js';
 import { formatAddress } from '../leases/replies.js';
@@ -15,6 +17,10 @@ import type { Routes } from '../queue/routes.js';
 import type { Connections } from '../redis/connections.js';
 import { monotonicNow } from '../redis/monotonic.js';
 import type { Loader } from './handler.js';
+import type { InputSource } from './inputs/call-inputs.js';
+import { MAX_INHERITED_TAGS } from './inputs/inherited-tag-set.js';
+import { RedisWaitGraph } from './inputs/redis-wait-graph.js';
+import { LoadPosition, unreadPosition } from './load-position.js';
 import type { LoadReports } from './load-reports.js';
 import type { LoadRequest } from './load-request.js';
 import type { Lease, LoadStore, Skip } from './load-store.js';
@@ -23,8 +29,9 @@ import type { LoadResult } from './origin-call.js';
 const RETRY_MS = 100;
 
 export interface RedisLease extends Lease, LeaseRef {
-  /** Where the tag index stood before the load began. */
-  readonly position: TagPosition;
+  readonly index: LoadPosition;
+  /** What the entry that `previous` gave had inherited. The new value may be made from it. */
+  carriedTags?: readonly string[];
   /** Redis time minus the monotonic clock, at the least. */
   readonly offset: number;
 }
@@ -35,6 +42,8 @@ export interface RedisStoreServices {
   readonly producer: Producer;
   readonly routes: Routes;
   readonly reports: LoadReports;
+  /** What handlers read their inputs through. */
+  reader(): ValueReader;
 }
 
 /** Loads under leases in Redis: claims a key, and then enters its result in the tag index and commits it. */
@@ -43,26 +52,26 @@ export class RedisStore implements LoadStore<RedisLease> {
   private readonly leases: Leases;
   private readonly renewer: LeaseRenewer;
   private readonly tokens = new Tokens();
-  /** That of the tag index at the last claim. */
-  private epoch: number | undefined;
+  private readonly waits: RedisWaitGraph;
 
   constructor(services: RedisStoreServices) {
     this.services = services;
     this.leases = new Leases(services.connections.cache);
+    this.waits = new RedisWaitGraph(services.connections);
     this.renewer = new LeaseRenewer(this.leases, (error) =>
       services.reports.failed('renewing leases', error),
     );
   }
 
   /**
-   * A tagged key's token names the epoch of the tag index. That hardly ever changes, so the claim goes out
+   * A token names the epoch of the tag index. That hardly ever changes, so the claim goes out
    * with the last one while the index is being read, and is made again if that was wrong.
    */
   async claim(handler: Loader, requests: readonly LoadRequest[]): Promise<(RedisLease | Skip)[]> {
-    if (handler.key.tags === undefined) return this.claimIn(handler, requests, 0, UNTAGGED);
-    const reading = this.services.invalidator.index.begin(handler.timeout);
-    this.epoch ??= (await reading).epoch;
-    return this.claimIn(handler, requests, this.epoch, reading);
+    const { index } = this.services.invalidator;
+    const tagged = handler.key.tags !== undefined || (await this.tagsDiffer(handler));
+    const reading = tagged || index.epoch === 0 ? index.begin(handler.timeout) : unreadPosition(index.epoch);
+    return this.claimIn(handler, requests, index.epoch || (await reading).epoch, reading);
   }
 
   commit(
@@ -74,6 +83,17 @@ export class RedisStore implements LoadStore<RedisLease> {
     return Promise.all(
       leases.map((lease, index) => this.end(handler, lease, results[index] as LoadResult, loadMs)),
     );
+  }
+
+  inputsOf(leases: RedisLease[]): InputSource {
+    const { index } = leases[0] as RedisLease;
+    return {
+      prefix: this.services.connections.names.prefix,
+      graph: this.waits,
+      reader: this.services.reader,
+      prepare: (input) => index.prepareInput(input),
+      sawComposed: (epoch) => index.sawComposedInput(epoch),
+    };
   }
 
   release(leases: RedisLease[]): Promise<unknown> {
@@ -105,15 +125,15 @@ export class RedisStore implements LoadStore<RedisLease> {
     if (position.status === 'rejected' || position.value.epoch !== epoch) {
       await Promise.all(refs.map((ref) => this.leases.release(ref)));
       if (position.status === 'rejected') throw position.reason;
-      this.epoch = position.value.epoch;
-      return this.claimIn(handler, requests, this.epoch, position.value);
+      return this.claimIn(handler, requests, position.value.epoch, position.value);
     }
     const now = monotonicNow();
+    const loadPosition = new LoadPosition(this.services.invalidator, handler, position.value);
     return requests.map((request, index) => {
       const reply = replies.value[index] as Grant | Denial;
       if (typeof reply === 'string') return { skipped: reply };
       if (reply instanceof Error) return { skipped: 'backoff', quarantine: reply };
-      return this.hold(handler, request, refs[index] as LeaseRef, reply, position.value, now);
+      return this.hold(handler, request, refs[index] as LeaseRef, reply, loadPosition, now);
     });
   }
 
@@ -122,7 +142,7 @@ export class RedisStore implements LoadStore<RedisLease> {
     request: LoadRequest,
     { entryKey, token, readers }: LeaseRef,
     grant: Grant,
-    position: TagPosition,
+    index: LoadPosition,
     now: number,
   ): RedisLease {
     if (grant.takenOver) this.services.reports.takenOver(handler, request);
@@ -131,29 +151,37 @@ export class RedisStore implements LoadStore<RedisLease> {
       name: request.name,
       params: request.params,
       reason: grant.invalidated ? 'invalidated' : request.reason,
-      previous: () => this.previous(handler, entryKey, position.epoch),
+      previous: () => this.previous(handler, lease),
       queueMs: Math.max(0, now - request.askedAt),
       deaths: grant.deaths,
       entryKey,
       token,
       readers,
-      position,
+      index,
       offset: grant.now - now,
     };
     this.renewer.add(lease);
     return lease;
   }
 
-  private async previous({ key }: Loader, entryKey: string, epoch: number): Promise<unknown> {
-    const raw = await this.leases.entry(entryKey);
+  private async previous({ key }: Loader, lease: RedisLease): Promise<unknown> {
+    const raw = await lease.index.readEntry(() => this.leases.entry(lease.entryKey));
     const header = raw && readHeader(raw);
-    // `invalidateTag` cannot trace an entry of a lost index to this load, which might store its value again.
-    if (header && epochOf(raw) !== 0 && epochOf(raw) !== epoch) return undefined;
+    if (!header || header.absent || isOutdated(raw) || !lease.index.covers(raw)) return undefined;
     try {
-      return header && !header.absent ? key.values.decode(raw, header.bodyOffset) : undefined;
+      const inherited = inheritedTagsOf(raw);
+      // Or inputs would pile up from one load to the next, until no load could succeed.
+      if (inherited.length > MAX_INHERITED_TAGS / 2) return undefined;
+      const value = key.values.decode(raw, header.bodyOffset);
+      if (inherited.length > 0) lease.carriedTags = inherited;
+      return value;
     } catch {
       return undefined;
     }
+  }
+
+  private tagsDiffer({ key }: Loader): Promise<boolean> {
+    return this.services.invalidator.registry.tagsDiffer(key, WORKER_LEASE_MS);
   }
 
   private async end(
@@ -196,21 +224,31 @@ export class RedisStore implements LoadStore<RedisLease> {
   ): Promise<LeaseEnd> {
     const { key, backoff } = handler;
     if (result.kind === 'loaded') {
-      const tagged = result.tags.length > 0;
+      // A worker with another tags function runs too. Any of its tags must remove this value.
+      const tags = (await patiently(() => this.tagsDiffer(handler)))
+        ? [...result.tags, ANY_TAG]
+        : result.tags;
+      const inheritedTags = lease.carriedTags
+        ? [...new Set([...lease.carriedTags, ...(result.inheritedTags ?? [])])]
+        : result.inheritedTags;
+      const tagged = tags.length > 0 || inheritedTags !== undefined;
+      const timing = { loadMs, queueMs: lease.queueMs };
       const pending = pendingEntry(
         key,
-        result,
-        { loadMs, queueMs: lease.queueMs },
-        tagged ? lease.position.epoch : 0,
+        { ...result, inheritedTags },
+        timing,
+        tagged ? lease.index.position.epoch : 0,
       );
-      const storeBy = tagged ? await this.join(lease, pending.keepMs, result.tags) : undefined;
+      const storeBy = tagged ? await this.join(lease, pending.keepMs, tags, inheritedTags) : undefined;
       const superseded = this.services.routes.isSuperseded(key);
       return patiently(() => this.leases.commit({ lease, pending, storeBy, superseded }));
     }
     if (result.kind === 'failed') {
-      // It joins the index as an absent value would, so that `invalidateTag` ends its backoff too.
+      // It joins the index as an absent value would, so that an invalidation of a tag or an input ends its backoff.
       const tags = tagsOfFailure(handler, lease);
-      const tagsInvalidated = tags.length > 0 && (await this.join(lease, backoff.max, tags)) === 0;
+      const tagged = tags.length > 0 || result.inheritedTags !== undefined;
+      const tagsInvalidated =
+        tagged && (await this.join(lease, backoff.max, tags, result.inheritedTags)) === 0;
       return patiently(() => this.leases.fail(lease, { error: result.error, backoff, tagsInvalidated }));
     }
     await patiently(() => this.leases.release(lease));
@@ -221,10 +259,21 @@ export class RedisStore implements LoadStore<RedisLease> {
    * Gives the latest Redis time at which the result may be stored, since it must not outlive its place in the
    * index; or 0 if it has no place there, and is for its readers alone.
    */
-  private async join(lease: RedisLease, keepMs: number, tags: readonly string[]): Promise<number> {
+  private async join(
+    lease: RedisLease,
+    keepMs: number,
+    tags: readonly string[],
+    inherited?: readonly string[],
+  ): Promise<number> {
     const storeBy = Math.floor(monotonicNow() + lease.offset) + JOIN_MARGIN_MS;
     try {
-      return (await this.services.invalidator.index.join(lease.position, lease.entryKey, keepMs, tags))
+      return (await this.services.invalidator.index.join(
+        lease.index.position,
+        lease.entryKey,
+        keepMs,
+        tags,
+        inherited,
+      ))
         ? storeBy
         : 0;
     } catch (error) {

@@ -13,6 +13,8 @@ export interface Miss {
   readonly number: number;
   readonly waitedMs: number;
   readonly leftMs: number;
+  /** Set where the reader is a handler: how many loads wait, one for the next, for this key. */
+  readonly depth?: number | undefined;
   readonly trace?: string | undefined;
 }
 

@@ -14,6 +14,8 @@ export interface Subject {
   readonly params: Params;
   readonly name: string;
   readonly entryKey: string;
+  /** Set where it is an input of a load: see `InputObserver`. */
+  readonly depth?: number | undefined;
   /** From `Tracing.capture`. */
   readonly traceContext?: unknown;
 }

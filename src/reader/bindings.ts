@@ -1,5 +1,8 @@
 import { type Definition, definitionOf, type Key } from '../keys/key.js';
+import type { ValueReader } from '../keys/reads.js';
 import type { Loader } from '../origins/handler.js';
+import type { InputSource } from '../origins/inputs/call-inputs.js';
+import { MemoryWaitGraph } from '../origins/inputs/wait-graph.js';
 import { closedError } from '../redis/connection.js';
 import type { Connections } from '../redis/connections.js';
 import type { Binding, Services } from './binding.js';
@@ -15,6 +18,8 @@ export interface BindingsOptions {
   readonly fallbackHandlers: ReadonlyMap<string, Loader>;
   readonly localMaxBytes: number;
   readonly redisTimeout: number;
+  /** What fallback handlers read their inputs through. */
+  readonly reader: ValueReader;
 }
 
 /** What a reader keeps for each key definition, made on first use. */
@@ -26,10 +31,16 @@ export class Bindings {
   private readonly holder: Holder;
   /** By origin. */
   private readonly fallbacks = new Map<string, Fallback>();
+  private readonly fallbackInputs: InputSource;
   private readonly options: BindingsOptions;
 
   constructor(options: BindingsOptions) {
     this.options = options;
+    this.fallbackInputs = {
+      prefix: options.connections.names.prefix,
+      graph: new MemoryWaitGraph(),
+      reader: () => options.reader,
+    };
     this.holder = createHolder(options.connections, options.localMaxBytes, options.services.reporter);
   }
 
@@ -82,7 +93,8 @@ export class Bindings {
     const { fallbackHandlers, services, redisTimeout } = this.options;
     const handler = fallbackHandlers.get(id);
     if (handler === undefined) return undefined;
-    const loads = this.fallbacks.get(origin.name) ?? new Fallback(origin, services.reporter);
+    const loads =
+      this.fallbacks.get(origin.name) ?? new Fallback(origin, services.reporter, this.fallbackInputs);
     this.fallbacks.set(origin.name, loads);
     return { handler, loads, spareMs: redisTimeout };
   }

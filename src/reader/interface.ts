@@ -1,13 +1,8 @@
 import type { ForewarmError } from '../errors.js';
 import type { Key, ParamsInOf, ValueInOf, ValueOf } from '../keys/key.js';
-import type { Duration } from '../options.js';
+import type { ReadOptions, ValueReader, WithParams } from '../keys/reads.js';
 
-export interface ReadOptions {
-  /** Replaces the key's `wait` for this call. With 0, a miss asks for a load and does not wait for it. */
-  wait?: Duration | undefined;
-  /** Rejects the call with the signal's reason. The load goes on. */
-  signal?: AbortSignal | undefined;
-}
+export type { ReadOptions, WithParams };
 
 /** `waited` tells whether the read waited for a worker. */
 export type Entry<Value> =
@@ -62,25 +57,9 @@ export interface BulkInvalidateOptions extends InvalidateOptions {
   onProgress?: ((progress: InvalidationProgress) => void) | undefined;
 }
 
-/** The params, which a key without required fields may leave out, and what follows them. */
-export type WithParams<K extends Key, Rest extends unknown[] = []> =
-  Record<string, never> extends ParamsInOf<K>
-    ? [params?: ParamsInOf<K>, ...Partial<Rest>]
-    : [params: ParamsInOf<K>, ...Partial<Rest>];
-
-export interface Reader {
-  /** The value, or `undefined` if the origin has none. Throws if it cannot know. */
-  get<K extends Key>(key: K, ...args: WithParams<K, [options: ReadOptions]>): Promise<ValueOf<K> | undefined>;
-
+export interface Reader extends ValueReader {
   /** The value with its status and age. */
   getEntry<K extends Key>(key: K, ...args: WithParams<K, [options: ReadOptions]>): Promise<Entry<ValueOf<K>>>;
-
-  /** Values, in order. Throws if any read fails. */
-  getMany<K extends Key>(
-    key: K,
-    paramsList: readonly ParamsInOf<K>[],
-    options?: ReadOptions,
-  ): Promise<(ValueOf<K> | undefined)[]>;
 
   /** Entries, in order. A read that fails is reported in its place. */
   getEntries<K extends Key>(

@@ -9,16 +9,17 @@ import { Statistics } from '../observability/statistics.js';
 import { TopKeys } from '../observability/top-keys.js';
 import { parseOptions } from '../options.js';
 import { type Handler, handlersOption, indexHandlers } from '../origins/handler.js';
+import { currentScope, type InputScope } from '../origins/inputs/scope.js';
 import { openQueueServices } from '../queue/services.js';
 import { closedError } from '../redis/connection.js';
 import { Connections } from '../redis/connections.js';
-import { type ConnectionOptions, connectionOptions } from '../settings.js';
+import { type ConnectionOptions, type ConnectionSettings, connectionOptions } from '../settings.js';
 import { Asks, type Subject } from './asks.js';
 import type { Services } from './binding.js';
 import { Bindings } from './bindings.js';
 import { BulkCall, Call } from './hit/call.js';
 import { EntryReads } from './hit/entry-reads.js';
-import { Read } from './hit/read.js';
+import { bulkReads, Read } from './hit/read.js';
 import { abortable, callSettings } from './hit/read-options.js';
 import { TrafficMeter } from './hit/traffic.js';
 import type { InvalidationCounts, Reader, ReadOptions, WarmCounts, WarmOptions } from './interface.js';
@@ -46,8 +47,16 @@ const readerOptions = z.strictObject({
     .default(64 * 1024 * 1024),
 });
 
+/** Makes the reads of a call, which settles through these two. */
+type PrepareReads = (resolve: (result: unknown) => void, reject: (error: unknown) => void) => Read[];
+
 export function createReader(options: ReaderOptions): Reader {
   return new RedisReader(parseOptions('createReader', readerOptions, options ?? {})) as Reader;
+}
+
+/** The reader through which a worker's handlers read their inputs. */
+export function openReader(settings: ConnectionSettings): Reader {
+  return new RedisReader({ ...settings, fallback: [], localMaxBytes: 0 }) as Reader;
 }
 
 class RedisReader {
@@ -66,7 +75,7 @@ class RedisReader {
     const { names, cache, queue } = connections;
     const queueServices = openQueueServices(connections, reporter);
     const asks = new Asks(queueServices.producer, reporter);
-    this.standIn = new StandIn(queueServices, fallbackHandlers);
+    this.standIn = new StandIn(queueServices, fallbackHandlers, this as Reader);
     const waiters = new Waiters(queueServices, asks, (notice) => this.standIn.serve(notice));
 
     this.connections = connections;
@@ -81,11 +90,17 @@ class RedisReader {
       fallbackHandlers,
       localMaxBytes,
       redisTimeout,
+      reader: this as Reader,
     });
   }
 
   get(key: Key, params?: unknown, options?: ReadOptions): Promise<unknown> {
-    if (options === undefined && !this.services.reporter.listening && !this.writes.kept.any) {
+    if (
+      options === undefined &&
+      !this.services.reporter.listening &&
+      !this.writes.kept.any &&
+      currentScope() === undefined
+    ) {
       const hit = this.bindings.find(key)?.local?.quickHit(params);
       if (hit !== undefined) return hit;
     }
@@ -166,9 +181,13 @@ class RedisReader {
   ): Promise<unknown> {
     const result = new Promise((resolve, reject) => {
       const binding = this.bindings.of(key);
-      const call = new Call(callSettings(binding.definition, options, detailed), resolve, reject);
-      this.guard(call);
-      new Read(binding, params, call, 0).start();
+      const settings = callSettings(binding.definition, options, detailed);
+      const scope = this.inputScope();
+      if (scope === undefined) this.start(new Read(binding, params, new Call(settings, resolve, reject), 0));
+      else
+        resolve(
+          this.readInputs(scope, (...ends) => [new Read(binding, params, new Call(settings, ...ends), 0)]),
+        );
     });
     return options === undefined ? result : abortable(result, options?.signal);
   }
@@ -187,27 +206,41 @@ class RedisReader {
           `Invalid params for ${key.pattern}: expected an array of params`,
         );
       }
-      const call = new BulkCall(callSettings(binding.definition, options, detailed), resolve, reject);
-      this.guard(call);
-      call.expect(paramsList.length);
-      const reads: Read[] = [];
-      for (let index = 0; index < paramsList.length; index++) {
-        try {
-          reads.push(new Read(binding, paramsList[index], call, index));
-        } catch (error) {
-          if (!detailed) throw error;
-          call.failed(index, error as ForewarmError);
-          call.arrived();
-        }
-      }
-      for (const read of reads) read.start();
+      const settings = callSettings(binding.definition, options, detailed);
+      const scope = this.inputScope();
+      const prepare: PrepareReads = (...ends) =>
+        bulkReads(binding, paramsList, new BulkCall(settings, ...ends));
+      if (scope === undefined) for (const read of prepare(resolve, reject)) this.start(read);
+      else resolve(this.readInputs(scope, prepare));
     });
     return abortable(result, options?.signal);
   }
 
-  private guard(call: Call): void {
+  private inputScope(): InputScope | undefined {
+    const scope = currentScope();
+    return scope !== undefined && scope.prefix === this.connections.names.prefix ? scope : undefined;
+  }
+
+  /** Inside a handler, reads begin only once its load is ready for them. Their params are taken at once. */
+  private readInputs(scope: InputScope, prepare: PrepareReads): Promise<unknown> {
+    let reads: Read[] = [];
+    const result = new Promise((resolve, reject) => {
+      reads = prepare(resolve, reject);
+    });
+    const [first] = reads;
+    if (first === undefined) return result;
+    const names = reads.map(({ name }) => name);
+    return scope.track(first.definition, names, (observer) => {
+      first.call.observer = observer;
+      for (const read of reads) this.start(read);
+      return result;
+    });
+  }
+
+  private start(read: Read): void {
     const { kept } = this.writes;
-    if (kept.any) call.kept = kept;
+    if (kept.any) read.call.kept = kept;
+    read.start();
   }
 
   private subject(key: Key, input: unknown): Subject {

@@ -1,3 +1,4 @@
+import { runInCleanContext } from '../async-context.js';
 import { Invalidator } from '../invalidation/invalidator.js';
 import { FailureCounts } from '../observability/failure-counts.js';
 import type { Reporter } from '../observability/reporter.js';
@@ -7,6 +8,9 @@ import type { Loader } from '../origins/handler.js';
 import { LoadReports } from '../origins/load-reports.js';
 import { LoadService } from '../origins/load-service.js';
 import { openQueueServices, type QueueServices } from '../queue/services.js';
+import type { Reader } from '../reader/interface.js';
+import { openReader } from '../reader/reader.js';
+import { closedError } from '../redis/connection.js';
 import { Connections } from '../redis/connections.js';
 import type { WorkerSettings } from './definition.js';
 
@@ -20,6 +24,7 @@ export interface Services extends QueueServices {
   readonly boards: TopKeys;
   readonly failureCounts: FailureCounts;
   readonly statistics: Statistics;
+  closeReader(): Promise<unknown>;
 }
 
 export function openServices(
@@ -31,7 +36,14 @@ export function openServices(
   const { names, queue } = connections;
   const boards = new TopKeys(queue, names);
   const failureCounts = new FailureCounts(boards);
+  // Most workers' handlers never read an input, and need none of a reader's connections.
+  let reader: Reader | undefined;
   const loading = {
+    reader(): Reader {
+      if (connections.cache.closed) throw closedError();
+      reader ??= runInCleanContext(() => openReader(settings));
+      return reader;
+    },
     ...openQueueServices(connections, reporter),
     handlers,
     invalidator: new Invalidator(connections),
@@ -40,6 +52,7 @@ export function openServices(
   return {
     ...loading,
     loads: new LoadService({ ...loading, concurrencyOf: () => settings.concurrency }),
+    closeReader: async () => reader?.close(),
     boards,
     failureCounts,
     statistics: new Statistics(queue, names),

@@ -122,6 +122,7 @@ export class Session {
     await settlesWithin(Promise.all([this.consumers?.end(), this.report()]), 100);
     this.consumers?.disconnect();
     connections.close();
+    await this.services.closeReader();
   }
 
   /** Also after a wipe, or a silence, has taken it off the list. */

@@ -36,7 +36,7 @@ describe.for([
       const during = reader.get(film, one);
       await eventually(async () => {
         const [state = ''] = await rig.keys('*:s');
-        expect(await rig.redis.hexists(state, 'waiters')).toBe(1);
+        expect(await rig.redis.hexists(state, 'late')).toBe(1);
       });
       overtaken.resolve('old');
       expect(await rig.events.next((event) => event.type === 'load')).toMatchObject({ outcome: 'discarded' });

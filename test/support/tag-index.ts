@@ -3,6 +3,6 @@ import type { Rig } from './rig.js';
 
 /** The Redis keys of a test's tag index. */
 export function tagIndex(rig: Rig) {
-  const [meta = '', members = '', expiry = '', stamps = ''] = new Names(rig.prefix).tags;
-  return { meta, members, expiry, stamps };
+  const [meta = '', members = '', expiry = '', stamps = '', sweeps = ''] = new Names(rig.prefix).tags;
+  return { meta, members, expiry, stamps, sweeps };
 }

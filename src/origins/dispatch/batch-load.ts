@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runInCleanContext } from '../../async-context.js';
-import type { ForewarmError } from '../../errors.js';
+import { ForewarmError } from '../../errors.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import type { Loader } from '../handler.js';
 import type { Booking, Limits } from '../limits/limits.js';
 import type { LoadReports } from '../load-reports.js';
 import type { LoadRequest } from '../load-request.js';
 import type { Lease, LoadStore, Skip } from '../load-store.js';
-import { failure, type LoadResult, OriginCall } from '../origin-call.js';
+import { type CallHost, failure, type LoadResult, OriginCall } from '../origin-call.js';
 import type { PatternLoad } from './pattern-load.js';
 import type { Slot } from './slots.js';
 
@@ -35,7 +35,11 @@ export class BatchLoad {
   private readonly handler: Loader;
   /** What is being written to the store. A slot is not held for that. */
   private readonly writes: Promise<unknown>[] = [];
-  private call: OriginCall | undefined;
+  /** Parts of the batch that wait for their call. */
+  private readonly parts: Lease[][] = [];
+  /** The loads that have taken over some of its keys. */
+  private readonly offshoots: BatchLoad[] = [];
+  private call: OriginCall<Lease> | undefined;
   private calls = 0;
   private cancelled = false;
 
@@ -55,13 +59,18 @@ export class BatchLoad {
       if (lease.deaths >= SUSPECT_FROM_DEATHS) await this.loadSuspect(lease);
       else if (lease.request.canary) await this.load([lease]);
     }
-    this.slot.release();
-    await Promise.all(this.writes);
+    await this.finish();
   }
 
   cancel(why: string): void {
     this.cancelled = true;
     this.call?.cancel(why);
+    for (const offshoot of this.offshoots) offshoot.cancel(why);
+  }
+
+  private finish(): Promise<unknown> {
+    this.slot.release();
+    return Promise.all(this.writes);
   }
 
   /** The origin's pauses are read beside the claim, so that they cost no exchange of their own. */
@@ -99,10 +108,8 @@ export class BatchLoad {
     const { breaker } = this.pattern;
     const begunAt = monotonicNow();
     const mostCalls = 2 * Math.log2(leases.length) + SPARE_CALLS;
-    const parts = [leases];
     let error: ForewarmError | undefined;
-    // The loop also visits the parts that it appends.
-    for (const part of parts) {
+    for (let part: Lease[] | undefined = leases; part !== undefined; part = this.parts.shift()) {
       const hopeless =
         breaker.openedBy !== undefined || (this.calls + 1 > mostCalls && breaker.lastSuccessAt < begunAt);
       if (error !== undefined && hopeless) {
@@ -117,10 +124,7 @@ export class BatchLoad {
       }
       const thrown = await this.load(part);
       if (thrown === undefined) continue;
-      const middle = Math.ceil(thrown.leases.length / 2);
-      parts.push(
-        ...[thrown.leases.slice(0, middle), thrown.leases.slice(middle)].filter(({ length }) => length > 0),
-      );
+      this.parts.push(...halve(thrown.leases));
       error = thrown.error;
       // Several such calls in a row make the breaker try a good key, whose success keeps the search going.
       breaker.failedWith(
@@ -133,13 +137,13 @@ export class BatchLoad {
   }
 
   /** One call to the origin. Gives the keys that it failed by throwing, if any may be innocent; those keep their leases. */
-  private async load(leases: Lease[]): Promise<{ leases: Lease[]; error: ForewarmError } | undefined> {
+  private async load(claimed: Lease[]): Promise<{ leases: Lease[]; error: ForewarmError } | undefined> {
     const booking = await this.takeSlot().catch((error: ForewarmError) => error);
     if (booking === undefined || booking instanceof Error) {
-      this.giveBack(leases, booking);
+      this.giveBack(claimed, booking);
       return undefined;
     }
-    const { results, loadMs, thrownAt } = await this.callOrigin(leases, booking);
+    const { leases, results, loadMs, thrownAt } = await this.callOrigin(claimed, booking);
     const firstThrown = results[thrownAt[0] ?? -1];
     if (leases.length === 1 || firstThrown?.kind !== 'failed') {
       this.end(leases, results, loadMs, true);
@@ -171,7 +175,10 @@ export class BatchLoad {
     const startedAt = monotonicNow();
     const trace = leases.find(({ request }) => request.trace !== undefined)?.request.trace;
     const call = runInCleanContext(() =>
-      reports.within(trace, () => new OriginCall(handler, leases, reports.log)),
+      reports.within(
+        trace,
+        () => new OriginCall(handler, leases, reports.log, this.hostOf(leases, startedAt)),
+      ),
     );
     this.call = call;
     this.calls++;
@@ -182,14 +189,39 @@ export class BatchLoad {
 
     const results = await call.results;
     const loadMs = monotonicNow() - startedAt;
-    onEnd(loadMs);
-    this.pattern.observeCall(loadMs);
+    onEnd(loadMs - call.waitedMs);
+    this.pattern.observeCall(loadMs - call.waitedMs);
     reports.called(handler, loadMs);
     // The pause comes before the slot is freed, and before anyone hears how the call ended.
     const paused = call.pauseMs > 0 ? limits.pause(call.pauseMs) : undefined;
     this.slot.release();
     await paused?.catch((error) => reports.failed('pausing an origin', error));
-    return { results, loadMs, thrownAt: call.thrownAt };
+    return { leases: call.keys, results, loadMs, thrownAt: call.thrownAt };
+  }
+
+  /** A call that waits for an input must hold up nothing which that input may need: neither its slot nor a key. */
+  private hostOf(leases: Lease[], startedAt: number): CallHost<Lease> {
+    return {
+      source: this.services.store.inputsOf(leases),
+      release: () => {
+        this.slot.release();
+        for (const part of this.parts.splice(0)) this.loadApart(part);
+      },
+      resume: () => this.slot.resume(),
+      commitEarly: (lease, result) => this.end([lease], [result], monotonicNow() - startedAt, true),
+      loadApart: (part) => {
+        // The same batch again would wait for itself again.
+        for (const smaller of part.length === leases.length ? halve(part) : [part]) this.loadApart(smaller);
+      },
+    };
+  }
+
+  private loadApart(leases: Lease[]): void {
+    const offshoot = new BatchLoad(this.services, this.slot.sibling());
+    // As a load that is under way, it never goes back to the queue.
+    offshoot.calls = 1;
+    this.offshoots.push(offshoot);
+    this.writes.push(offshoot.loadTogether(leases).then(() => offshoot.finish()));
   }
 
   /** `alone` tells that each failure is its key's own. */
@@ -206,8 +238,9 @@ export class BatchLoad {
     for (const { name, params } of loaded.slice(-2)) breaker.succeeded({ name, params }, now);
     if (loaded.length > 0) return;
     results.forEach((result, index) => {
-      // A value that fails its schema is not the origin's fault, and nor is a pause.
+      // A value that fails its schema is not the origin's fault, and nor is a pause or a failed input.
       if (result.kind !== 'failed' || result.error.code !== 'LOAD_FAILED') return;
+      if (result.error.cause instanceof ForewarmError) return;
       const { name, request } = leases[index] as Lease;
       breaker.failedWith(result.error, name, { alone, cached: request.seen !== 0 }, now);
     });
@@ -244,7 +277,14 @@ export class BatchLoad {
   }
 }
 
+function halve(leases: readonly Lease[]): Lease[][] {
+  const middle = Math.ceil(leases.length / 2);
+  return [leases.slice(0, middle), leases.slice(middle)].filter(({ length }) => length > 0);
+}
+
 interface CallEnd {
+  /** Less those that left the call. */
+  readonly leases: Lease[];
   readonly results: LoadResult[];
   readonly loadMs: number;
   readonly thrownAt: number[];

@@ -38,6 +38,12 @@ export class Slots {
     });
   }
 
+  /** Turns a slot away that is still waiting. */
+  withdraw(slot: Slot): void {
+    const index = this.waiters.findIndex((waiter) => waiter.slot === slot);
+    if (index >= 0) this.waiters.splice(index, 1)[0]?.settle(false);
+  }
+
   /** Hands free slots to those who wait, and turns away those who have waited too long. */
   grant(): void {
     if (this.waiters.length === 0) return;
@@ -90,7 +96,7 @@ export class Slot {
     return this.slots.wait(this, false);
   }
 
-  /** After `release`, for a load that goes on. It goes ahead of new ones, and is false only when the process stops. */
+  /** After `release`, for a load that goes on. It goes ahead of new ones, and is false only if it is released again or the process stops. */
   resume(): Promise<boolean> {
     this.beginTurn();
     return this.slots.wait(this, true);
@@ -105,11 +111,18 @@ export class Slot {
       this.occupied = false;
       this.pattern.calling--;
       this.slots.inUse--;
+    } else {
+      this.slots.withdraw(this);
     }
     this.slots.changed();
   }
 
-  /** For `Slots`. A turn that has ended while it waited takes nothing. */
+  /** Another turn, for keys that leave this one's batch. */
+  sibling(): Slot {
+    return new Slot(this.slots, this.pattern, this.urgency);
+  }
+
+  /** For `Slots`. */
   occupy(): void {
     if (this.turn === undefined || this.occupied) return;
     this.occupied = true;

@@ -1,4 +1,5 @@
 import type { ForewarmError } from '../../errors.js';
+import type { InputObserver } from '../../origins/inputs/scope.js';
 import type { FailedEntry } from '../interface.js';
 import type { KeptInvalidations } from '../writes/kept-invalidations.js';
 import type { Read } from './read.js';
@@ -17,6 +18,8 @@ export class Call {
   readonly signal: AbortSignal | undefined;
   /** Set while the reader has invalidations that Redis has yet to take. */
   kept: KeptInvalidations | undefined = undefined;
+  /** Set for a read inside a handler. */
+  observer: InputObserver | undefined = undefined;
   protected readonly resolve: (result: unknown) => void;
   protected readonly reject: (error: unknown) => void;
 

@@ -1,5 +1,12 @@
 import { deltaOf, freshness, usableOnError } from '../../entries/freshness.js';
-import { type Header, inheritedTagsOf, readHeader, stampOf } from '../../entries/header.js';
+import {
+  epochOf,
+  type Header,
+  inheritedTagsOf,
+  isOutdated,
+  readHeader,
+  stampOf,
+} from '../../entries/header.js';
 import type { ForewarmError } from '../../errors.js';
 import { tagsOfEntry } from '../../invalidation/inherited-tags.js';
 import type { Definition } from '../../keys/key.js';
@@ -10,7 +17,7 @@ import type { Binding } from '../binding.js';
 import { LocalCopy } from '../local/local-copy.js';
 import { notWaiting } from '../miss/diagnosis.js';
 import type { Waiting } from '../miss/waiting.js';
-import type { Call } from './call.js';
+import type { BulkCall, Call } from './call.js';
 import type { EntryRequest, ReadTiming } from './entry-reads.js';
 
 /** One key's read, from the request to its result. */
@@ -53,6 +60,10 @@ export class Read implements EntryRequest, Waiting {
     return this.call.wait;
   }
 
+  get depth(): number | undefined {
+    return this.call.observer?.depth;
+  }
+
   abandoned(): boolean {
     if (this.call.signal?.aborted) this.settle();
     return this.settled;
@@ -60,11 +71,11 @@ export class Read implements EntryRequest, Waiting {
 
   start(): void {
     const { local, reads, traffic, counters } = this.binding;
-    const { kept } = this.call;
+    const { kept, observer } = this.call;
     traffic.read(this);
     if (kept !== undefined) {
       this.appliedBefore = kept.applied;
-    } else if (local !== undefined) {
+    } else if (local !== undefined && observer === undefined) {
       const now = monotonicNow();
       const copy = local.find(this, now);
       if (copy !== undefined && this.offer(copy.header, copy, now + copy.offset)) {
@@ -102,6 +113,7 @@ export class Read implements EntryRequest, Waiting {
     this.binding.traffic.missed(this);
     this.seen = stampOf(raw);
     if (this.call.wait > 0) {
+      this.call.observer?.missed(this.name);
       this.call.missed(this, timing.begunAt);
     } else {
       this.binding.asks.inBackground(this, 'miss', this.seen, 0);
@@ -155,6 +167,7 @@ export class Read implements EntryRequest, Waiting {
         this.waitingSince === undefined ? this.wait : this.waitingSince + this.wait + fallback.spareMs - now;
       if (withinMs >= 1) {
         this.waitingSince ??= now;
+        this.call.observer?.missed(this.name);
         fallback.loads.add(fallback.handler, this, Math.floor(withinMs));
         return;
       }
@@ -187,13 +200,15 @@ export class Read implements EntryRequest, Waiting {
     timing?: ReadTiming,
   ): boolean {
     const { definition, local } = this.binding;
+    const { observer, kept } = this.call;
+    if (observer !== undefined && isOutdated(source as Buffer)) return false;
     let value: unknown;
     try {
       if (source instanceof LocalCopy) value = source.read();
       else if (!header.absent) value = definition.values.decode(source, header.bodyOffset);
-      if (this.appliedBefore !== undefined && this.withheld(source as Buffer, value, this.appliedBefore))
-        return true;
-      if (local !== undefined && timing !== undefined && status === 'fresh') {
+      if (observer !== undefined || kept !== undefined) {
+        if (!this.passOn(source as Buffer, value)) return true;
+      } else if (local !== undefined && timing !== undefined && status === 'fresh') {
         value = local.keep(
           { name: this.name, params: this.params, raw: source as Buffer, header, value },
           timing,
@@ -208,15 +223,24 @@ export class Read implements EntryRequest, Waiting {
     return true;
   }
 
-  /** If a kept invalidation reaches this value, the read begins again once that has been applied. */
-  private withheld(raw: Buffer, value: unknown, appliedBefore: number): boolean {
-    const tags = tagsOfEntry(this.definition, this.name, this.params, value, inheritedTagsOf(raw));
-    const applying = this.call.kept?.withhold(tags, appliedBefore);
-    applying?.then(
+  /**
+   * Tells a handler's load what it inherits from this value. False if a kept invalidation reaches the value:
+   * the read then begins again once that has been applied.
+   */
+  private passOn(raw: Buffer, value: unknown): boolean {
+    const { observer, kept } = this.call;
+    const inherited = inheritedTagsOf(raw);
+    const tags = tagsOfEntry(this.definition, this.name, this.params, value, inherited);
+    const applying = this.appliedBefore === undefined ? undefined : kept?.withhold(tags, this.appliedBefore);
+    if (applying === undefined) {
+      observer?.served(this.name, tags, inherited.length > 0 ? epochOf(raw) : undefined);
+      return true;
+    }
+    applying.then(
       () => this.start(),
       (error) => this.reject(error),
     );
-    return applying !== undefined;
+    return false;
   }
 
   private giveMiss(): void {
@@ -237,4 +261,20 @@ export class Read implements EntryRequest, Waiting {
     }
     call.resolved(this.index, call.detailed ? { status, value, ageMs, waited } : value);
   }
+}
+
+/** The reads of a `getMany` or `getEntries`, not yet started. The latter reports bad params in their place. */
+export function bulkReads(binding: Binding, paramsList: readonly unknown[], call: BulkCall): Read[] {
+  const reads: Read[] = [];
+  call.expect(paramsList.length);
+  for (let index = 0; index < paramsList.length; index++) {
+    try {
+      reads.push(new Read(binding, paramsList[index], call, index));
+    } catch (error) {
+      if (!call.detailed) throw error;
+      call.failed(index, error as ForewarmError);
+      call.arrived();
+    }
+  }
+  return reads;
 }

@@ -5,6 +5,7 @@ import type { LoadOutcome } from '../../observability/events.js';
 import type { Reporter } from '../../observability/reporter.js';
 import { Dispatcher } from '../../origins/dispatch/dispatcher.js';
 import type { Loader } from '../../origins/handler.js';
+import type { InputSource } from '../../origins/inputs/call-inputs.js';
 import { ProcessLimits } from '../../origins/limits/process-limits.js';
 import { LoadReports } from '../../origins/load-reports.js';
 import type { Ending, LoadRequest, Requester } from '../../origins/load-request.js';
@@ -37,6 +38,7 @@ interface LocalLease extends Lease {
  */
 export class Fallback implements LoadStore<LocalLease> {
   private readonly dispatcher: Dispatcher;
+  private readonly inputs: InputSource;
   private readonly timers = new Map<FallbackRead, NodeJS.Timeout>();
   /**
    * The keys that are loading, each with the reads that came too late for that. Those share the next load,
@@ -45,7 +47,8 @@ export class Fallback implements LoadStore<LocalLease> {
   private readonly loading = new Map<string, FallbackRead[]>();
   private closed: ForewarmError | undefined;
 
-  constructor(origin: Origin, reporter: Reporter) {
+  constructor(origin: Origin, reporter: Reporter, inputs: InputSource) {
+    this.inputs = inputs;
     this.dispatcher = new Dispatcher({
       origin,
       concurrency: fallbackConcurrency(origin),
@@ -103,6 +106,10 @@ export class Fallback implements LoadStore<LocalLease> {
     });
   }
 
+  inputsOf(): InputSource {
+    return this.inputs;
+  }
+
   async release(leases: LocalLease[]): Promise<void> {
     for (const { id } of leases) {
       const late = this.loading.get(id) ?? [];
@@ -120,6 +127,7 @@ export class Fallback implements LoadStore<LocalLease> {
       urgency: 'miss',
       reason: 'miss',
       seen: 0,
+      depth: read.depth,
       askedAt,
       deadline,
       wantedUntil: deadline,

@@ -84,6 +84,7 @@ export class MissRequests {
         number,
         waitedMs: Math.round(now - askedAt),
         leftMs: Math.ceil(deadline - now),
+        depth: subject.depth,
         trace: reportAsk(reporter, subject, 'miss'),
       });
     }

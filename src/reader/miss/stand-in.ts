@@ -1,4 +1,5 @@
 import { Invalidator } from '../../invalidation/invalidator.js';
+import type { ValueReader } from '../../keys/reads.js';
 import type { Loader } from '../../origins/handler.js';
 import { LoadReports } from '../../origins/load-reports.js';
 import { LoadService } from '../../origins/load-service.js';
@@ -13,10 +14,12 @@ import { fallbackConcurrency } from './fallback.js';
 export class StandIn {
   private readonly services: QueueServices;
   private readonly handlers: ReadonlyMap<string, Loader>;
+  private readonly reader: ValueReader;
   private loads: LoadService | undefined;
   private closed = false;
 
-  constructor(services: QueueServices, handlers: ReadonlyMap<string, Loader>) {
+  constructor(services: QueueServices, handlers: ReadonlyMap<string, Loader>, reader: ValueReader) {
+    this.reader = reader;
     this.services = services;
     this.handlers = handlers;
   }
@@ -41,6 +44,7 @@ export class StandIn {
     const loads = new LoadService({
       ...services,
       handlers,
+      reader: () => this.reader,
       invalidator: new Invalidator(connections),
       reports: new LoadReports(reporter),
       concurrencyOf: fallbackConcurrency,
