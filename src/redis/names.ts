@@ -22,9 +22,15 @@ export class Names {
   readonly settledEpoch: string;
   /** Beside the entries: the pattern registry. */
   readonly patterns: string;
+  /** Beside the entries: who holds local copies, and their log, in the order of lua/lib/holders.lua. */
+  readonly holders: readonly string[];
+  /** Where holders hear which copies to drop. */
+  readonly copiesChannel: string;
 
   constructor(prefix: string) {
     this.prefix = prefix;
+    this.holders = ['registry', 'log'].map((part) => `${prefix}:l:{copies}:${part}`);
+    this.copiesChannel = `${prefix}:copies`;
     this.queues = `${prefix}:q`;
     this.workers = `${prefix}:workers`;
     this.knownKeys = `${prefix}:keys`;
@@ -71,6 +77,11 @@ export class Names {
   /** For one key definition, or `all`. */
   statistics(slug: string): string {
     return `${this.prefix}:s:{statistics}:${slug}`;
+  }
+
+  /** Where holders acknowledge one writer's notices. */
+  ackChannel(writer: string): string {
+    return `${this.copiesChannel}:${writer}`;
   }
 
   turn(chore: string): string {

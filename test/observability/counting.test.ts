@@ -7,6 +7,7 @@ import { Traffic, TrafficMeter } from '../../src/reader/hit/traffic.js';
 import { entryNames, headerOf } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
+import { untilLocal } from '../support/holders.js';
 import { seeded } from '../support/seeded.js';
 import { openStores } from '../support/stores.js';
 
@@ -19,6 +20,8 @@ test('reads add up across readers, local hits included, and misses are ranked ap
   for (const own of ['a', 'b', 'c']) {
     // Without a listener, local hits take their quickest path.
     const reader = rig.reader({ onEvent: undefined });
+    await reader.set(film, { id: 'first' }, 'first');
+    await untilLocal(reader, () => reader.get(film, { id: 'first' }));
     for (const [id, reads] of [
       ['shared', 200],
       [own, 300],

@@ -35,6 +35,7 @@ export class CopyInvalidator {
   private readonly writer = randomUUID();
   private lastNoticeId = 0;
   private readonly awaited = new Map<number, Acknowledgements>();
+  private readonly ackChannel: string;
   private readonly registry: HolderRegistry;
   private readonly heldTopics: HeldTopics;
   private readonly subscriptions: Subscriptions;
@@ -56,6 +57,7 @@ export class CopyInvalidator {
     this.registry = new HolderRegistry(() => cacheWrites.plain, names);
     this.heldTopics = new HeldTopics(this.registry);
     this.subscriptions = subscriptions;
+    this.ackChannel = names.ackChannel(this.writer);
   }
 
   /**
@@ -88,7 +90,7 @@ export class CopyInvalidator {
   private async publish(tags: readonly string[]): Promise<{ dropped: Promise<void> }> {
     const { writer, registry } = this;
     // A writer that cannot listen is still safe: it waits out the leases.
-    await this.subscriptions.listen(registry.ackChannel(writer), this.listener).catch(() => {});
+    await this.subscriptions.listen(this.ackChannel, this.listener).catch(() => {});
     const id = ++this.lastNoticeId;
     const acknowledgements = new Acknowledgements();
     this.awaited.set(id, acknowledgements);

@@ -41,19 +41,13 @@ export interface Renewal {
 
 /** The readers that hold local copies, on the entries' Redis. lua/lib/holders.lua describes its keys. */
 export class HolderRegistry {
-  readonly noticeChannel: string;
-  private readonly keys: readonly string[];
   private readonly connection: () => Runner;
+  private readonly names: Names;
 
   /** The connection is not asked for before its first use. */
   constructor(connection: () => Runner, names: Names) {
     this.connection = connection;
-    this.keys = ['registry', 'log'].map((part) => `${names.prefix}:l:{copies}:${part}`);
-    this.noticeChannel = `${names.prefix}:copies`;
-  }
-
-  ackChannel(writer: string): string {
-    return `${this.noticeChannel}:${writer}`;
+    this.names = names;
   }
 
   /** `unknown` while there may be holders that the registry does not know. */
@@ -65,7 +59,7 @@ export class HolderRegistry {
   async publish(notice: Notice): Promise<Published> {
     const [unsettledMs, holders] = await this.call<[number, [string, number][]]>(
       'publishNotice',
-      this.noticeChannel,
+      this.names.copiesChannel,
       JSON.stringify(notice),
       ...topicsOf(notice.tags),
     );
@@ -85,7 +79,7 @@ export class HolderRegistry {
   }
 
   acknowledge(name: string, { writer, id }: NonNullable<Notice['ack']>): Promise<unknown> {
-    return this.connection().run((client) => client.publish(this.ackChannel(writer), `${id} ${name}`));
+    return this.connection().run((client) => client.publish(this.names.ackChannel(writer), `${id} ${name}`));
   }
 
   remove(name: string): Promise<unknown> {
@@ -107,7 +101,7 @@ export class HolderRegistry {
   }
 
   private call<Reply>(script: ScriptName, ...args: Argument[]): Promise<Reply> {
-    return runScript(this.connection(), script, { keys: this.keys, args: [LEASE_MS, ...args] });
+    return runScript(this.connection(), script, { keys: this.names.holders, args: [LEASE_MS, ...args] });
   }
 }
 

@@ -114,7 +114,7 @@ export class HolderLease {
   private async renew(): Promise<void> {
     clearTimeout(this.idleTimer);
     // A holder that cannot hear notices would make every write wait, so it takes no lease.
-    await this.connections.subscriptions.listen(this.registry.noticeChannel, this.listener);
+    await this.connections.subscriptions.listen(this.connections.names.copiesChannel, this.listener);
     do {
       const topics = [...this.topics.keys()];
       const sentAt = monotonicNow();
@@ -181,7 +181,7 @@ export class HolderLease {
 
   private stopListeningWhenIdle(): void {
     const { subscriptions } = this.connections;
-    const stop = (): unknown => subscriptions.unlisten(this.registry.noticeChannel).catch(() => {});
+    const stop = (): unknown => subscriptions.unlisten(this.connections.names.copiesChannel).catch(() => {});
     this.idleTimer = setTimeout(stop, LEASE_MS).unref();
   }
 }
