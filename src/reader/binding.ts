@@ -21,7 +21,7 @@ export interface Services {
 export interface Binding extends Services {
   readonly definition: Definition;
   readonly entryKeyOf: (name: string) => string;
-  /** About the size of its largest recent entries. */
+  /** About the size of its largest recent entries, or 0 until the first read has been answered. */
   entryBytes: number;
   readonly counters: Counters;
   readonly traffic: Traffic;

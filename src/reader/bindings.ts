@@ -76,7 +76,7 @@ export class Bindings {
       reporter,
       definition,
       entryKeyOf: connections.names.entries(definition),
-      entryBytes: 1024,
+      entryBytes: 0,
       counters,
       traffic,
       fallback: this.fallbackOf(definition),

@@ -35,7 +35,7 @@ const BYTES_UNDER_WAY = 32 * 1024 * 1024;
 /** So the first sixteen reads of a pattern find out how large its entries are. */
 const UNKNOWN_BYTES = BYTES_UNDER_WAY / 16;
 /** An entry below this costs less to send twice than to notice as a repeat. */
-const SMALL_BYTES = 1024;
+export const SMALL_BYTES = 1024;
 /** Once reads have overlapped, this many lone ones must follow before they are taken to come one at a time. */
 const CROWDED_FOR_BATCHES = 256;
 

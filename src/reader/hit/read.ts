@@ -18,7 +18,7 @@ import { LocalCopy } from '../local/local-copy.js';
 import { notWaiting } from '../miss/diagnosis.js';
 import type { Waiting } from '../miss/waiting.js';
 import type { BulkCall, Call } from './call.js';
-import type { EntryRequest, ReadTiming } from './entry-reads.js';
+import { type EntryRequest, type ReadTiming, SMALL_BYTES } from './entry-reads.js';
 
 /** One key's read, from the request to its result. */
 export class Read implements EntryRequest, Waiting {
@@ -88,8 +88,6 @@ export class Read implements EntryRequest, Waiting {
   }
 
   receive(raw: Buffer | null, timing: ReadTiming): void {
-    const { binding } = this;
-    if (raw !== null) binding.entryBytes = Math.max(raw.length, (binding.entryBytes * 63) >> 6);
     if (this.take(raw, timing)) {
       this.call.arrived();
       return;
@@ -131,6 +129,9 @@ export class Read implements EntryRequest, Waiting {
 
   /** Serves what Redis answered if it may be served, and keeps a local copy if the key asks for one. */
   take(raw: Buffer | null, timing: ReadTiming): boolean {
+    const { binding } = this;
+    if (raw === null) binding.entryBytes ||= SMALL_BYTES;
+    else binding.entryBytes = Math.max(raw.length, (binding.entryBytes * 63) >> 6);
     const header = raw === null ? undefined : readHeader(raw);
     return header !== undefined && this.offer(header, raw as Buffer, timing.now, timing);
   }
