@@ -10,6 +10,7 @@ import { CLIENTS } from './harness/contender.js';
 import { withPrivateRedis } from './harness/private-redis.js';
 import type { BenchOptions } from './harness/rounds.js';
 import { hot } from './hot/hot.js';
+import { holders } from './local/holders.js';
 import { local } from './local/local.js';
 import { metrics } from './metrics/metrics.js';
 import { OVERLOAD_DEFAULTS, overload } from './overload/overload.js';
@@ -33,6 +34,7 @@ const BENCHMARKS = {
   overload,
   theory,
   local,
+  holders,
   tags,
   composition,
   refresh,

@@ -3,6 +3,7 @@ import { inheritedTagsOf, isOutdated, readHeader } from '../entries/header.js';
 import { pendingEntry } from '../entries/pending-entry.js';
 import type { ForewarmError } from '../errors.js';
 import type { Invalidator } from '../invalidation/invalidator.js';
+import { RefreshNotices } from '../invalidation/local-copies/refresh-notices.js';
 import { WORKER_LEASE_MS } from '../invalidation/pattern-registry.js';
 import { JOIN_MARGIN_MS, type TagPosition } from '../invalidation/tag-index.js';
 import type { ValueReader } from '../keys/reads.js';
@@ -51,6 +52,7 @@ export class RedisStore implements LoadStore<RedisLease> {
   private readonly services: RedisStoreServices;
   private readonly leases: Leases;
   private readonly renewer: LeaseRenewer;
+  private readonly notices: RefreshNotices;
   private readonly tokens = new Tokens();
   private readonly waits: RedisWaitGraph;
 
@@ -58,6 +60,7 @@ export class RedisStore implements LoadStore<RedisLease> {
     this.services = services;
     this.leases = new Leases(services.connections.cache);
     this.waits = new RedisWaitGraph(services.connections);
+    this.notices = new RefreshNotices(services.connections);
     this.renewer = new LeaseRenewer(this.leases, (error) =>
       services.reports.failed('renewing leases', error),
     );
@@ -195,6 +198,11 @@ export class RedisStore implements LoadStore<RedisLease> {
       const { outcome, again } = await this.write(handler, lease, result, loadMs);
       if (outcome === 'lost' && loadMs > LEASE_MS && (result.kind !== 'cancelled' || lease.lost)) {
         await this.leases.extendTakeover(lease, Math.min(loadMs, handler.timeout));
+      }
+      if (outcome === 'stored' && lease.request.reason !== 'miss') {
+        await this.notices
+          .replaced(handler.key, lease.name)
+          .catch((error) => reports.failed('telling local copies of a refresh', error));
       }
       if (again) {
         const { name, params } = lease;

@@ -113,6 +113,27 @@ test.concurrent.for([
   expect((await localHits(holder)) - before).toBe(kept);
 });
 
+test.concurrent('what a refresh replaces reaches the copies', async ({ rig }) => {
+  const { writer, holder } = await fleet(rig);
+  await rig.worker([defineHandler(plainFilm, { load: () => 'loaded' })]);
+  await writer.refresh(plainFilm, one);
+  await eventually(async () => expect(await untilLocal(holder, () => read(holder))).toBe('loaded'));
+});
+
+test.concurrent('a write to an input drops the copies of what was made from it', async ({ rig }) => {
+  const page = defineKey('page', { ttl: '1h', wait: '20s', local: true });
+  await rig.worker([
+    defineHandler(page, { load: async (_, ctx) => `page of ${await ctx.get(plainFilm, one)}` }),
+  ]);
+  const [writer, holder] = [rig.reader(), rig.reader()];
+  await writer.set(plainFilm, one, 'old');
+  expect(await untilLocal(holder, () => holder.get(page))).toBe('page of old');
+
+  await rig.redis.del(await entryNames(rig));
+  await writer.set(plainFilm, one, 'new');
+  expect(await holder.get(page)).toBe('page of new');
+});
+
 test.concurrent('a tag that only newer workers give reaches the copies', async ({ rig }) => {
   const { writer, holder } = await fleet(rig);
   const retagged = defineKey('film:{id}', { ...options, tags: () => ['new'] });
