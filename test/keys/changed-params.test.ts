@@ -26,3 +26,24 @@ test.for([
 
   expect(await reader.getEntry(report, make())).toMatchObject({ value: make(), waited: false });
 });
+
+test('a handler that changes its params does not change the tags of its value', async ({ rig }) => {
+  const tagged = defineKey('report:{day}', {
+    ttl: '1h',
+    wait: '20s',
+    params,
+    tags: ({ day }) => [`day:${+day}`],
+  });
+  let loads = 0;
+  const load = ({ day }) => {
+    day.setTime(2);
+    return ++loads;
+  };
+  await rig.worker([defineHandler(tagged, { load })]);
+  const reader = rig.reader();
+
+  await reader.get(tagged, make());
+  await reader.invalidateTag('day:1');
+
+  expect(await reader.get(tagged, make())).toBe(2);
+});
