@@ -4,6 +4,10 @@ import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { examine } from '../../src/admin/doctor/doctor.js';
 import { judgeServer } from '../../src/admin/doctor/redis.js';
+import { fleetStatus } from '../../src/admin/fleet/status.js';
+import { topKeys } from '../../src/admin/fleet/top.js';
+import { topLines } from '../../src/cli/views/top.js';
+import { stateKey } from '../../src/redis/names.js';
 import { serverInfo } from '../../src/redis/server-info.js';
 import { entryNames } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';
@@ -82,10 +86,11 @@ test('a job that has waited long', async ({ rig }) => {
   const reader = rig.reader();
   await reader.refresh(item, { id: 'running' });
   await loads.next();
-  await reader.refresh(item, { id: 'waiting' });
+  // The worker fetches one job ahead.
+  for (const id of ['fetched', 'waiting']) await reader.refresh(item, { id });
   for (const job of await queue.getPrioritized())
     await job.updateData({ ...job.data, at: job.data.at - 60_000 });
-  await finds(rig, [/^advice behind origin shop: 1 waiting, the oldest for 1m/]);
+  await finds(rig, [/^advice behind origin shop: 2 waiting, the oldest for 1m/]);
 });
 
 test('loads that fail', async ({ rig }) => {
@@ -95,7 +100,58 @@ test('loads that fail', async ({ rig }) => {
     item,
     [...IDS, 'good'].map((id) => ({ id })),
   );
-  await finds(rig, [/^problem failing item:\{id\} v1: 3 of 4 loads failed.*staleIfError/]);
+  await finds(rig, [/^problem failing item:\{id\} v1: 3 of 4 loads failed.*shut.*staleIfError/]);
+});
+
+test('a key that has killed three workers, until it is invalidated', async ({ rig }) => {
+  await rig.worker([defineHandler(item, { load: () => 1 })]);
+  const [reader, operator] = [rig.reader(), openOperator(rig)];
+  // As a worker leaves it that died while it loaded this key alone.
+  const state = stateKey(operator.connections.names.entry(item.pattern, 1, 'item:a'));
+  await rig.redis
+    .multi()
+    .hset(state, { token: '0 dead', until: 1, deaths: 2, isolated: 1 })
+    .pexpire(state, 60_000)
+    .exec();
+  await expect(reader.get(item, { id: 'a' })).rejects.toThrow('quarantined');
+
+  await finds(rig, [/^problem quarantined item:\{id\} v1: item:a is quarantined/]);
+  expect(topLines(await topKeys(operator, 'failures', 9), 'failures')[1]).toMatch(
+    /^item:a .*missing, quarantined/,
+  );
+  await reader.invalidate(item, { id: 'a' });
+  await finds(rig, []);
+  expect(await reader.get(item, { id: 'a' })).toBe(1);
+});
+
+test('reads that are shed', async ({ rig }) => {
+  const busy = defineKey('busy:{id}', {
+    ttl: '10m',
+    wait: '20s',
+    origin: defineOrigin('small', { concurrency: 1, maxBacklog: 1 }),
+  });
+  const { handler } = heldHandler(busy);
+  await rig.worker([handler]);
+  const reader = rig.reader();
+  for (let id = 0; id < 20; id++) reader.get(busy, { id: `${id}` }).catch(() => {});
+  await finds(rig, [
+    /^problem shedding busy:\{id\} v1: (\d+) of \1 reads got OVERLOADED lately, from origin small/,
+  ]);
+  expect(await reader.metrics()).toMatch(/^forewarm_shed_reads_total\{.*\} 1\d$/m);
+});
+
+test('an open breaker', async ({ rig }) => {
+  let up = true;
+  await rig.worker([defineHandler(item, { load: () => (up ? 1 : Promise.reject(new Error('shut'))) })]);
+  const reader = rig.reader();
+  await reader.getMany(
+    item,
+    IDS.map((id) => ({ id })),
+  );
+  up = false;
+  for (let id = 0; id < 20; id++) await reader.get(item, { id: `${id}` }).catch(() => {});
+  await finds(rig, [/^problem breaker item:\{id\} v1: .*origin shop fails, such as with .*shut/]);
+  expect((await fleetStatus(openOperator(rig))).queues).toMatchObject([{ breakers: ['item:{id}'] }]);
 });
 
 test.for([

@@ -22,7 +22,7 @@ test("answers the five questions with the origin's own counts, and keeps markup 
   fleet,
   openTab,
 }) => {
-  const { reader, race, calls } = fleet;
+  const { reader, race, calls, rig } = fleet;
   const { page, panel, problems, screenshot } = await openTab();
   await page.getByText('No key is being read.').waitFor();
 
@@ -50,8 +50,10 @@ test("answers the five questions with the origin's own counts, and keeps markup 
     '1',
   ]);
 
+  // A key's state expires some seconds after its backoff. Its error must not go with it.
   await shows(panel('Failing'), 'failed 1×');
-  await shows(panel('Failing'), /the shop is shut <img/s);
+  await rig.redis.del(await rig.keys('*item:broken*:s'));
+  await shows(panel('Failing'), /missing\s+\S+\s+Open.*the shop is shut <img/s);
   await screenshot('page');
 
   const row = rowOf(panel('Most missed'), `item:${MARKUP}`);
@@ -254,18 +256,28 @@ test("the browser's own login admits the token, and a wrong one gets a readable 
   await page.getByRole('region', { name: 'Patterns' }).waitFor();
 });
 
-test('Bull Board shows a job by its key, as text', async ({ fleet, openTab }) => {
+test("Bull Board shows a failed job's key and stack as text, and says why concurrency cannot be set", async ({
+  fleet,
+  openTab,
+}) => {
   const { worker, url, reader } = fleet;
-  await reader.refresh(item, { name: MARKUP });
+  await reader.refresh(item, { name: `broken${MARKUP}` });
   const { page, problems, screenshot } = await openTab();
   const { name } = worker.queues()[0] ?? { name: '' };
 
   await page.getByRole('link', { name: 'Queues' }).click();
   await page.getByRole('link', { name }).first().waitFor();
-  await page.goto(`${url}queues/queue/${encodeURIComponent(name)}?status=completed`);
-  await page.getByText(`item:${MARKUP}`).first().waitFor();
+  await page.goto(`${url}queues/queue/${encodeURIComponent(name)}?status=failed`);
+  await page.getByText(`item:broken${MARKUP}`).first().waitFor();
+  await page.getByText('test/admin/browser.ts').first().waitFor();
   await screenshot('bull-board');
   expect(await page.getByText('rate limited').count()).toBe(0);
   expect(await page.locator('img[src=x]').count()).toBe(0);
   expect(problems.filter((problem) => !problem.includes('fonts.googleapis.com'))).toEqual([]);
+
+  await page.locator('main [aria-haspopup=menu]').first().click();
+  await page.getByRole('menuitem', { name: /concurrency/i }).click();
+  await page.getByRole('spinbutton').fill('1');
+  await page.keyboard.press('Enter');
+  await page.getByText("Set concurrency in the origin's defineOrigin").first().waitFor();
 });
