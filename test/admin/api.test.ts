@@ -1,4 +1,4 @@
-import { defineKey } from 'forewarm';
+import { defineKey, defineType } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { z } from 'zod';
@@ -59,6 +59,21 @@ test("inspects and changes another worker's keys, whatever the types of their pa
   expect(await post('invalidate', { keys: ['part:007:2', hashed, 'item:a'] })).toMatchObject({ removed: 2 });
   expect(await post('invalidate', { all: 'part:{code}:{id}' })).toMatchObject({ removed: 3 });
   expect(await post('invalidate', { tags: ['parts', 'items'], reload: true })).toMatchObject({ removed: 0 });
+});
+
+test("another worker's value that holds its own classes is not shown, but its tags are", async ({ rig }) => {
+  const url = defineType(URL, { name: 'URL', encode: ({ href }) => href, decode: (href) => new URL(href) });
+  const link = defineKey('link:{id}', { ttl: '10m', types: [url], tags: () => ['links'] });
+  await rig.worker([defineHandler(link, { load: () => new URL('https://shop.example') })]);
+  const api = `${await serve(rig, (await startShop(rig)).worker)}api`;
+  await rig.reader().get(link, { id: '[*]' });
+  await eventually(async () =>
+    expect((await send(`${api}/contents?key=link:[*]`)).json).toEqual({
+      tags: ['links'],
+      inputs: [],
+      problem: expect.stringMatching(/"URL".*Open the page of a worker/),
+    }),
+  );
 });
 
 test('what JSON lacks has a form of its own, in values and in params', async ({ rig }) => {

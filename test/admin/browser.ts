@@ -21,6 +21,8 @@ export const order = defineKey('order:{id}', {
   origin: defineOrigin('ledger', { concurrency: 3 }),
 });
 
+export const receipt = defineKey('receipt:{id}', { ttl: '10m', wait: '20s' });
+
 export interface Tab {
   page: Page;
   /** Uncaught errors, dialogs, and whatever the browser logged as an error. */
@@ -52,7 +54,10 @@ async function startFleet(rig: Rig) {
   });
   const proxy = await rig.proxy();
   const worker = await rig.worker([items], { redis: proxy.url });
-  await rig.worker([orders]);
+  await rig.worker([
+    orders,
+    defineHandler(receipt, { load: ({ id }, ctx) => ctx.get(order, { id: Number(id) }) }),
+  ]);
   const url = await serve(rig, worker, { token: TOKEN, basePath: '/cache' });
   return { rig, proxy, worker, url, calls, orderCalls, race, reader: rig.reader({ redis: proxy.url }) };
 }

@@ -3,7 +3,7 @@ import { defineHandler } from 'forewarm/worker';
 import type { Locator } from 'playwright-core';
 import { expect, vi } from 'vitest';
 import { eventually } from '../support/eventually.js';
-import { MARKUP, order, test } from './browser.js';
+import { MARKUP, order, receipt, test } from './browser.js';
 import { item, serve, TOKEN } from './shop.js';
 
 vi.setConfig({ testTimeout: 90_000 });
@@ -67,7 +67,7 @@ test("answers the five questions with the origin's own counts, and keeps markup 
   expect(problems).toEqual([]);
 });
 
-test("looks up another worker's key without a load, then refreshes and invalidates it", async ({
+test("looks up another worker's key without a load, refreshes it, and invalidates it as another key's input", async ({
   fleet,
   openTab,
 }) => {
@@ -92,8 +92,14 @@ test("looks up another worker's key without a load, then refreshes and invalidat
   await shows(dialog, '"load": 1');
   expect(orderCalls).toEqual([{ id: 42 }]);
   await screenshot('key');
+  await button(dialog, 'Close').click();
+
+  await reader.get(receipt, { id: '42' });
+  await lookUp('receipt:42');
+  await button(dialog, 'order:42').click();
+  await shows(dialog, 'order:{id} on ledger');
   await button(dialog, 'Invalidate').click();
-  await shows(dialog, /1 entry removed.*State\s+missing/s);
+  await shows(dialog, /2 entries removed.*State\s+missing/s);
   expect(problems).toEqual([]);
 
   await button(dialog, 'Close').click();

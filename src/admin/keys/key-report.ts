@@ -1,5 +1,5 @@
 import { inheritedTagsOf, readHeader } from '../../entries/header.js';
-import { ForewarmError, messageOf } from '../../errors.js';
+import { messageOf } from '../../errors.js';
 import { parseInheritedTag } from '../../invalidation/inherited-tags.js';
 import type { KeyMatch } from '../../keys/key-text.js';
 import { fingerprintOf } from '../../keys/pattern.js';
@@ -25,6 +25,8 @@ export interface KeyContents {
   readonly inputs: readonly Pick<KeyQuery, 'key' | 'pattern'>[];
   /** As JSON text, cut short if it is long. Undefined if there is none. */
   readonly value: string | undefined;
+  /** Why the value cannot be shown, if it cannot. */
+  readonly problem?: string | undefined;
 }
 
 const MOST_VALUE_CHARACTERS = 50_000;
@@ -50,19 +52,24 @@ export async function keyContents(
   const raw = await operator.inspection.read(entryKey);
   const header = raw && readHeader(raw);
   if (!header) return { tags: [], inputs: [], value: undefined };
+  const isOwn = operator.definitions.includes(definition);
   let value: unknown;
+  let problem: string | undefined;
   try {
     value = header.absent ? undefined : definition.values.decode(raw, header.bodyOffset);
   } catch (error) {
-    throw new ForewarmError('INVALID_VALUE', `The value of ${name} is unreadable: ${messageOf(error)}`);
+    problem =
+      messageOf(error) + (isOwn ? '' : `. Open the page of a worker that serves ${definition.pattern}`);
   }
-  const tags = operator.definitions.includes(definition)
-    ? tagsOf(definition, definition.naming.parse(input), value).filter((tag) => tag !== ANY_TAG)
-    : await indexedTags(operator.connections, entryKey);
+  const tags =
+    isOwn && problem === undefined
+      ? tagsOf(definition, definition.naming.parse(input), value).filter((tag) => tag !== ANY_TAG)
+      : await indexedTags(operator.connections, entryKey);
   return {
     tags,
     inputs: await inputsOf(operator, raw),
     value: value === undefined ? undefined : excerpt(value),
+    problem,
   };
 }
 

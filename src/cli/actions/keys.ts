@@ -19,7 +19,7 @@ const WITHOUT_VALUE = {
 export function inspect(text: string, flags: KeyFlags): Promise<void> {
   return withKeys(flags, async (operator) => {
     const match = await keyFinder(operator, flags)(text);
-    // The state says so if the entry is unreadable.
+    // Tags and inputs may need the queues' Redis, and the rest can be shown without it.
     const [report, contents] = await Promise.all([
       keyReport(operator, match),
       keyContents(operator, match).catch(() => undefined),

@@ -11,7 +11,7 @@ export function Alarms({ alarms }: { alarms: readonly Finding[] }): VNode | null
       {alarms.map(({ level, check, subject, message, cure, key, origin }) => (
         <li key={`${check} ${subject} ${key?.key}`} class={level === 'problem' ? 'bad' : 'warn'}>
           <div>
-            <p class="clamped">
+            <p>
               <code>{subject}</code> {message}
             </p>
             <p class="detail">{cure}</p>

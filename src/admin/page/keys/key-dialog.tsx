@@ -91,7 +91,7 @@ function Contents({ query }: { query: KeyQuery }): VNode {
   if (contents === undefined || contents instanceof Error) {
     return <Fact name="Value">{contents?.message ?? '…'}</Fact>;
   }
-  const { tags, inputs, value } = contents;
+  const { tags, inputs, value, problem } = contents;
   return (
     <>
       <Fact name="Tags">
@@ -114,7 +114,7 @@ function Contents({ query }: { query: KeyQuery }): VNode {
           </div>
         </Fact>
       )}
-      <Fact name="Value">{value === undefined ? 'none' : <pre>{value}</pre>}</Fact>
+      <Fact name="Value">{value === undefined ? (problem ?? 'none') : <pre>{value}</pre>}</Fact>
     </>
   );
 }
