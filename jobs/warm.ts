@@ -7,8 +7,8 @@ import { everyProductId } from './queries.js';
 const cache = createReader({ redis: process.env.REDIS_URL });
 const db = await openDatabase(process.env.DATABASE_URL);
 try {
-  const { loaded, absent, failed } = await cache.warm(product, everyProductId(db));
-  console.log(`${loaded} products loaded, ${absent} absent, ${failed} failed`);
+  const { loaded, fresh, absent, failed } = await cache.warm(product, everyProductId(db));
+  console.log(`${loaded} products loaded, ${fresh} fresh, ${absent} absent, ${failed} failed`);
   if (failed > 0) process.exitCode = 1;
 } finally {
   await Promise.all([cache.close(), db.close()]);

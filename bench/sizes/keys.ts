@@ -52,7 +52,7 @@ export async function timeKeys(sheet: Sheet, cache: Reader, scale: number): Prom
     await sheet.time('warm, 100 keys', {
       prepare: empty,
       call: () => cache.warm(item, keys),
-      check: (counts) => deepStrictEqual(counts, { loaded: ids.length, absent: 0, failed: 0 }),
+      check: (counts) => deepStrictEqual(counts, { loaded: ids.length, fresh: 0, absent: 0, failed: 0 }),
     });
     await sheet.time('refresh, 100 at once', {
       call: () => {

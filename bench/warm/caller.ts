@@ -22,7 +22,7 @@ const caller = {
       },
     });
     await reader.close();
-    deepStrictEqual(counts, { loaded: keys, absent: 0, failed: 0 });
+    deepStrictEqual(counts, { loaded: keys, fresh: 0, absent: 0, failed: 0 });
     return heap;
   },
 };

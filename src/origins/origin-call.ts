@@ -8,7 +8,6 @@ import { durationParser, formatDuration, lifetime } from '../options.js';
 import { CallContext, type KeyContext, type LoadItem, RetryAfter } from './context.js';
 import type { Loader } from './handler.js';
 import { CallInputs, type InputSource } from './inputs/call-inputs.js';
-import { MemoryWaitGraph } from './inputs/wait-graph.js';
 
 export interface KeyToLoad {
   readonly name: string;
@@ -43,20 +42,6 @@ interface Item {
   maxTtl: number | undefined;
 }
 
-const NO_INPUTS: CallHost = {
-  source: {
-    prefix: undefined,
-    graph: new MemoryWaitGraph(),
-    reader() {
-      throw new ForewarmError('INVALID_CONFIG', 'There is no cache here to read inputs from');
-    },
-  },
-  release() {},
-  async resume() {},
-  commitEarly() {},
-  loadApart() {},
-};
-
 const parseTtl = durationParser('setTtl', lifetime);
 
 /** One call to the origin: runs a handler under its timeout, and validates and encodes what it returns. */
@@ -76,7 +61,7 @@ export class OriginCall<Loaded extends KeyToLoad = KeyToLoad> {
   private readonly inputs: CallInputs;
 
   /** At most `handler.batchSize` keys. */
-  constructor(handler: Loader, keys: readonly Loaded[], logger: Logger, host: CallHost<Loaded> = NO_INPUTS) {
+  constructor(handler: Loader, keys: readonly Loaded[], logger: Logger, host: CallHost<Loaded>) {
     this.handler = handler;
     this.items = keys.map((key, place) => ({ key, place, result: undefined, maxTtl: undefined }));
     this.logger = logger;

@@ -23,8 +23,9 @@ export interface FailedEntry {
 }
 
 export interface WarmCounts {
-  /** Keys that have a fresh value now, whether or not they needed a load. */
   readonly loaded: number;
+  /** Keys whose value was fresh already, and needed no load. */
+  readonly fresh: number;
   readonly absent: number;
   readonly failed: number;
 }

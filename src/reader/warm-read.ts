@@ -10,7 +10,7 @@ import type { Waiting } from './miss/waiting.js';
 export interface WarmSink {
   /** The call is over, and its keys need no more watching. */
   readonly ended: boolean;
-  done(outcome: 'loaded' | 'absent'): void;
+  done(outcome: 'loaded' | 'fresh' | 'absent'): void;
   failed(index: number, error: ForewarmError): void;
 }
 
@@ -60,9 +60,10 @@ export class WarmRead implements EntryRequest, Waiting {
     const header = readHeader(raw);
     if (header === undefined) return false;
     const mismatch = header.absent ? undefined : this.definition.values.mismatchOf(raw, header.bodyOffset);
-    if (mismatch === undefined) this.sink.done(header.absent ? 'absent' : 'loaded');
+    const foundAtFirst = header.writtenAt === this.seen;
+    if (mismatch === undefined) this.sink.done(header.absent ? 'absent' : foundAtFirst ? 'fresh' : 'loaded');
     // The entry that it found is worth a load. If that load's value does not fit either, no other will.
-    else if (header.writtenAt === this.seen) return false;
+    else if (foundAtFirst) return false;
     else this.reject(mismatch);
     return true;
   }

@@ -6,6 +6,7 @@ import type { Binding } from './binding.js';
 import { abortable } from './hit/read-options.js';
 import type { WarmCounts, WarmOptions } from './interface.js';
 import { WarmRead, type WarmSink } from './warm-read.js';
+import { parseSource } from './writes/arguments.js';
 
 /** Keys in flight: enough to keep a fleet's batches full, and all that the caller's heap ever holds. */
 const WINDOW = 4096;
@@ -21,19 +22,10 @@ export const warmOptions = z.strictObject({
   onFailure: callback<NonNullable<WarmOptions['onFailure']>>().optional(),
 });
 
-export function checkSource(source: unknown): void {
-  if (
-    typeof source !== 'object' ||
-    !(Symbol.iterator in Object(source) || Symbol.asyncIterator in Object(source))
-  ) {
-    throw new ForewarmError('INVALID_PARAMS', 'warm needs an iterable or async iterable of params');
-  }
-}
-
 /** One call of `warm`. */
 export class Warming implements WarmSink {
   ended = false;
-  private readonly counts = { loaded: 0, absent: 0, failed: 0 };
+  private readonly counts = { loaded: 0, fresh: 0, absent: 0, failed: 0 };
   private readonly binding: Binding;
   private readonly options: z.output<typeof warmOptions>;
   private inFlight = 0;
@@ -48,7 +40,7 @@ export class Warming implements WarmSink {
   }
 
   async run(source: Iterable<unknown> | AsyncIterable<unknown>): Promise<WarmCounts> {
-    checkSource(source);
+    parseSource('warm', source);
     const inputs = Array.isArray(source) ? Array.from(source, (input) => this.parsedNow(input)) : source;
     try {
       // The source may be silent for long, and an abort must not wait for its next key.
@@ -58,7 +50,7 @@ export class Warming implements WarmSink {
     }
   }
 
-  done(outcome: 'loaded' | 'absent'): void {
+  done(outcome: 'loaded' | 'fresh' | 'absent'): void {
     this.counts[outcome]++;
     this.finishOne();
   }

@@ -1,23 +1,37 @@
-import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import { type ErrorCode, ForewarmError } from '../errors.js';
+import type { Target } from '../invalidation/inherited-tags.js';
 import { type Definition, definitionOf, type Key, type ParamsInOf } from '../keys/key.js';
+import type { ValueReader } from '../keys/reads.js';
 import { parseTag } from '../keys/tags.js';
 import { parseOptions } from '../options.js';
 import { type Handler, handlersOption, indexHandlers, type Loader } from '../origins/handler.js';
+import { currentScope } from '../origins/inputs/scope.js';
 import { abortable, callSettings } from '../reader/hit/read-options.js';
 import type {
+  BulkInvalidateOptions,
   Entry,
   FailedEntry,
+  InvalidationCounts,
   Reader,
   ReadOptions,
   WarmCounts,
   WarmOptions,
 } from '../reader/interface.js';
 import { notWaiting } from '../reader/miss/diagnosis.js';
-import { checkSource, warmOptions } from '../reader/warm.js';
-import { closedError } from '../redis/connection.js';
-import { Slot } from './slot.js';
+import {
+  isSource,
+  parseBulkOptions,
+  parseInvalidateOptions,
+  parseSource,
+} from '../reader/writes/arguments.js';
+import { invalidateEach } from '../reader/writes/invalidate-each.js';
+import type { Source } from '../reader/writes/pages.js';
+import { keyTargets } from '../reader/writes/writes.js';
+import { MemoryCache } from './memory-cache.js';
+import type { Asker } from './memory-entry.js';
+import { MemoryKey } from './memory-key.js';
+import { warm } from './warm.js';
 
 export interface TestReaderOptions {
   handlers: readonly Handler[];
@@ -39,7 +53,7 @@ export interface TestReader extends Reader {
 
 interface Fault {
   readonly code: ErrorCode;
-  covers(slot: Slot): boolean;
+  covers(definition: Definition, name: string): boolean;
 }
 
 const testReaderOptions = z.strictObject({ handlers: handlersOption });
@@ -63,18 +77,15 @@ const failureOptions = z.strictObject({
 /** A `Reader` that needs no Redis: it caches in memory, and runs the handlers itself. */
 export function createTestReader(options: TestReaderOptions): TestReader {
   const { handlers } = parseOptions('createTestReader', testReaderOptions, options ?? {});
-  return new MemoryReader(indexHandlers(handlers)) as unknown as TestReader;
+  return new MemoryReader(indexHandlers(handlers)) as TestReader;
 }
 
 class MemoryReader {
-  private readonly slots = new Map<string, Slot>();
+  private readonly cache: MemoryCache;
   private readonly faults = new Set<Fault>();
-  private readonly closing = new AbortController();
-  private readonly handlers: Map<string, Loader>;
 
-  constructor(handlers: Map<string, Loader>) {
-    this.handlers = handlers;
-    setMaxListeners(0, this.closing.signal);
+  constructor(handlers: ReadonlyMap<string, Loader>) {
+    this.cache = new MemoryCache(handlers, this as ValueReader);
   }
 
   async get(key: Key, params?: unknown, options?: ReadOptions): Promise<unknown> {
@@ -82,94 +93,94 @@ class MemoryReader {
   }
 
   async getEntry(key: Key, params?: unknown, options?: ReadOptions): Promise<unknown> {
-    const { wait, signal } = callSettings(this.open(key), options, true);
-    return abortable(this.read(this.slot(key, params), wait), signal);
+    const definition = this.open(key);
+    const { wait, signal } = callSettings(definition, options, true);
+    const found = this.keyOf(definition, params);
+    return abortable(
+      this.asInputs(definition, [found], (asker) => this.read(found, asker, wait)),
+      signal,
+    );
   }
 
   async getMany(key: Key, paramsList: readonly unknown[], options?: ReadOptions): Promise<unknown[]> {
-    const { wait, signal } = callSettings(this.open(key), options, false);
-    const slots = listOf(key, paramsList).map((params) => this.slot(key, params));
-    const values = slots.map(async (slot) => {
-      const { status, value } = await this.read(slot, wait);
-      if (status === 'miss') throw notWaiting(slot.name);
+    const definition = this.open(key);
+    const { wait, signal } = callSettings(definition, options, false);
+    const keys = listOf(key, paramsList).map((params) => this.keyOf(definition, params));
+    const readValue = async (found: MemoryKey, asker: Asker): Promise<unknown> => {
+      const { status, value } = await this.read(found, asker, wait);
+      if (status === 'miss') throw notWaiting(found.name);
       return value;
-    });
-    return abortable(Promise.all(values), signal);
+    };
+    const values = this.asInputs(definition, keys, (asker) =>
+      Promise.all(keys.map((found) => readValue(found, asker))),
+    );
+    return abortable(values, signal);
   }
 
   async getEntries(key: Key, paramsList: readonly unknown[], options?: ReadOptions): Promise<unknown> {
-    const { wait, signal } = callSettings(this.open(key), options, true);
-    const entries = listOf(key, paramsList).map(async (params) => {
-      try {
-        return await this.read(this.slot(key, params), wait);
-      } catch (error) {
-        return { status: 'error', value: undefined, error: error as ForewarmError } satisfies FailedEntry;
-      }
-    });
-    return abortable(Promise.all(entries), signal);
+    const definition = this.open(key);
+    const { wait, signal } = callSettings(definition, options, true);
+    const keys = listOf(key, paramsList).map((params) => this.cache.keyOrRefusal(definition, params));
+    const entryOf = async (found: MemoryKey | ForewarmError, asker: Asker): Promise<unknown> =>
+      found instanceof MemoryKey ? this.read(found, asker, wait).catch(failedEntry) : failedEntry(found);
+    const valid = keys.filter((found) => found instanceof MemoryKey);
+    const entries = this.asInputs(definition, valid, (asker) =>
+      Promise.all(keys.map((found) => entryOf(found, asker))),
+    );
+    return abortable(entries, signal);
   }
 
   async set(key: Key, params: unknown, value: unknown): Promise<void> {
-    const slot = this.slot(key, params);
-    const write = slot.prepareSet(value);
-    this.invalidateVersions(slot);
-    write();
+    const definition = this.open(key);
+    this.cache.set(definition, definition.naming.parse(params), value);
   }
 
-  async invalidate(key: Key, params?: unknown): Promise<void> {
-    this.invalidateVersions(this.slot(key, params));
+  async invalidate(key: Key, params?: unknown, options?: unknown): Promise<InvalidationCounts> {
+    const definition = this.open(key);
+    const targets = keyTargets(definition, definition.naming.parse(params));
+    return this.cache.invalidate(targets, parseInvalidateOptions('invalidate', options));
   }
 
-  async invalidateTag(tag: string): Promise<void> {
-    this.closing.signal.throwIfAborted();
-    parseTag(tag);
-    for (const slot of this.slots.values()) slot.invalidateTag(tag);
+  async invalidateMany(key: Key, source: unknown, options?: unknown): Promise<InvalidationCounts> {
+    const definition = this.open(key);
+    return this.invalidateEach(
+      parseSource('invalidateMany', source),
+      (params) => keyTargets(definition, definition.naming.parse(params)),
+      parseBulkOptions('invalidateMany', options),
+    );
   }
 
-  async invalidateAll(key: Key): Promise<void> {
-    for (const slot of this.slotsOf(this.open(key))) slot.invalidate();
+  async invalidateTag(tags: unknown, options?: unknown): Promise<InvalidationCounts> {
+    this.cache.throwIfClosed();
+    return this.invalidateEach(
+      isSource(tags) ? tags : [tags],
+      (tag) => [{ tag: parseTag(tag) }],
+      parseBulkOptions('invalidateTag', options),
+    );
+  }
+
+  async invalidateAll(key: Key, options?: unknown): Promise<InvalidationCounts> {
+    return this.cache.invalidate(
+      [{ definition: this.open(key) }],
+      parseInvalidateOptions('invalidateAll', options),
+    );
   }
 
   async refresh(key: Key, params?: unknown): Promise<void> {
-    this.slot(key, params).refresh();
+    this.keyOf(this.open(key), params).refresh();
   }
 
-  async warm(key: Key, source: AsyncIterable<unknown>, options: WarmOptions = {}): Promise<WarmCounts> {
-    this.open(key);
-    const { signal } = parseOptions('warm', warmOptions, options);
-    checkSource(source);
-    return abortable(this.warmEach(key, source, options), signal);
-  }
-
-  private async warmEach(
-    key: Key,
-    source: AsyncIterable<unknown>,
-    options: WarmOptions,
-  ): Promise<WarmCounts> {
-    const counts = { loaded: 0, absent: 0, failed: 0 };
-    let index = 0;
-    for await (const params of source) {
-      options.signal?.throwIfAborted();
-      try {
-        counts[await this.slot(key, params).warm()]++;
-      } catch (error) {
-        this.closing.signal.throwIfAborted();
-        counts.failed++;
-        options.onFailure?.(error as ForewarmError, index);
-      }
-      index++;
-      options.onProgress?.({ ...counts });
-    }
-    return counts;
+  async warm(key: Key, source: unknown, options: WarmOptions = {}): Promise<WarmCounts> {
+    return warm(this.cache, this.open(key), source, options);
   }
 
   failReads(key: Key, failure: ReadFailure): () => void {
     const { pattern, naming } = definitionOf(key);
     const { code, params } = parseOptions('failReads', failureOptions, failure ?? {});
-    const name = params === undefined ? undefined : naming.name(naming.parse(params));
+    const only = params === undefined ? undefined : naming.name(naming.parse(params));
     const fault: Fault = {
       code,
-      covers: (slot) => slot.definition.pattern === pattern && (name === undefined || name === slot.name),
+      covers: (definition, name) => definition.pattern === pattern && (only === undefined || only === name),
     };
     this.faults.add(fault);
     return () => void this.faults.delete(fault);
@@ -180,51 +191,52 @@ class MemoryReader {
     return '';
   }
 
-  async idle(): Promise<void> {
-    for (;;) {
-      const loads = [...this.slots.values()].flatMap(({ running }) => running ?? []);
-      if (loads.length === 0) return;
-      await Promise.all(loads);
-    }
+  idle(): Promise<void> {
+    return this.cache.idle();
   }
 
-  async close(): Promise<void> {
-    this.closing.abort(closedError());
-    await this.idle();
+  close(): Promise<void> {
+    return this.cache.close();
   }
 
-  private async read(slot: Slot, wait: number): Promise<Entry<unknown>> {
-    const fault = [...this.faults].findLast(({ covers }) => covers(slot));
-    if (fault) throw new ForewarmError(fault.code, `Reading ${slot.name} failed, as failReads asked`);
-    return slot.read(wait);
+  /** Inside one of this cache's handlers, what `read` reads becomes an input of the value. */
+  private asInputs<Result>(
+    definition: Definition,
+    keys: readonly MemoryKey[],
+    read: (asker: Asker) => Promise<Result>,
+  ): Promise<Result> {
+    const scope = currentScope();
+    if (scope?.prefix !== this.cache.prefix) return read({ definition });
+    const names = keys.map(({ name }) => name);
+    return scope.track(definition, names, (observer) => read({ definition, observer }));
   }
 
-  private invalidateVersions({ definition, name }: Slot): void {
-    for (const slot of this.slotsOf(definition)) {
-      if (slot.name === name && Math.abs(slot.definition.version - definition.version) <= 1)
-        slot.invalidate();
-    }
+  private async read(key: MemoryKey, asker: Asker, wait: number): Promise<Entry<unknown>> {
+    const fault = [...this.faults].findLast(({ covers }) => covers(asker.definition, key.name));
+    if (fault) throw new ForewarmError(fault.code, `Reading ${key.name} failed, as failReads asked`);
+    return key.read(asker, wait).finally(() => this.cache.throwIfClosed());
   }
 
-  private slotsOf({ pattern }: Definition): Slot[] {
-    return [...this.slots.values()].filter(({ definition }) => definition.pattern === pattern);
+  private keyOf(definition: Definition, input: unknown): MemoryKey {
+    return this.cache.key(definition, definition.naming.parse(input));
   }
 
-  private slot(key: Key, input: unknown): Slot {
-    const definition = this.open(key);
-    const params = definition.naming.parse(input);
-    const id = JSON.stringify([definition.id, definition.naming.name(params)]);
-    const slot =
-      this.slots.get(id) ??
-      new Slot(definition, params, this.handlers.get(definition.id), this.closing.signal);
-    this.slots.set(id, slot);
-    return slot;
+  private invalidateEach(
+    source: Source<unknown>,
+    parse: (input: unknown) => readonly Target[],
+    options: BulkInvalidateOptions,
+  ): Promise<InvalidationCounts> {
+    return invalidateEach(source, parse, options, (page) => this.cache.invalidate(page, options));
   }
 
   private open(key: Key): Definition {
-    this.closing.signal.throwIfAborted();
+    this.cache.throwIfClosed();
     return definitionOf(key);
   }
+}
+
+function failedEntry(error: ForewarmError): FailedEntry {
+  return { status: 'error', value: undefined, error };
 }
 
 function listOf({ pattern }: Key, paramsList: readonly unknown[]): unknown[] {

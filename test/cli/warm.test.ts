@@ -26,7 +26,7 @@ test('warms mixed patterns from a Windows file, and reports bad lines by number'
     expect.stringMatching(/^line 4: .* holds a tab/),
     expect.stringMatching(/^line 5005: .*broken/),
   ]);
-  expect(JSON.parse(stdout)).toEqual({ loaded: 5000, absent: 1, failed: 1, rejected: 2 });
+  expect(JSON.parse(stdout)).toEqual({ loaded: 5000, fresh: 0, absent: 1, failed: 1, rejected: 2 });
   expect(loaded.sort()).toEqual(ids.sort());
   expect(code).toBe(1);
 });

@@ -1,45 +1,11 @@
-import { defineKey } from 'forewarm';
-import { createTestReader, runHandler } from 'forewarm/testing';
-import { defineHandler, type LoadItem } from 'forewarm/worker';
 import { expect } from 'vitest';
-import { z } from 'zod';
+import { batching, item, spec } from '../support/batching.js';
 import { entryNames, headerOf } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';
-import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import { ids } from '../support/ids.js';
 import { workerProcess } from '../support/processes.js';
 import { onlyQueue, untilBacklog } from '../support/queues.js';
-
-const spec = ['item:{id}', { ttl: '10m', wait: '25s' }] as const;
-const item = defineKey(spec[0], { ...spec[1], value: z.string(), tags: ({ id }) => [`tag:${id}`] });
-
-function batching(
-  each = ({ params, resolve }: LoadItem<typeof item>): unknown => resolve(params.id),
-  batchSize = 100,
-) {
-  const sizes: number[] = [];
-  const handler = defineHandler(item, {
-    batchSize,
-    async loadMany(items) {
-      sizes.push(items.length);
-      await Promise.all(items.map(each));
-    },
-  });
-  return { handler, sizes };
-}
-
-const mixed = ({ params: { id }, resolve, reject }: LoadItem<typeof item>) => {
-  if (id === '0') resolve('good');
-  if (id === '1') reject(new Error('bad row'));
-  if (id === '2') resolve(2 as never);
-};
-const MIXED = [
-  { status: 'fresh', value: 'good' },
-  { error: coded('LOAD_FAILED', 'bad row') },
-  { error: coded('INVALID_VALUE') },
-  { status: 'absent' },
-];
 
 test.concurrent('a worker killed mid-batch strands none of its keys, though nobody asks again', async ({
   rig,
@@ -82,33 +48,6 @@ test.concurrent('keys from several readers share calls, up to batchSize', async 
   expect(sizes).toEqual([20, 10]);
 });
 
-test.concurrent('a bad item fails alone, and one left alone is absent', async ({ rig }) => {
-  const { handler, sizes } = batching(mixed);
-  await rig.worker([handler]);
-
-  expect(await rig.reader().getEntries(item, ids(4))).toMatchObject(MIXED);
-  expect(sizes[0]).toBe(4);
-});
-
-test.concurrent('forewarm/testing settles items as a worker does', async () => {
-  const { handler } = batching(mixed);
-
-  expect(await createTestReader({ handlers: [handler] }).getEntries(item, ids(4))).toMatchObject(MIXED);
-  expect(await runHandler(handler, { id: '0' })).toBe('good');
-  expect(await failureOf(runHandler(handler, { id: '1' }))).toMatchObject(coded('LOAD_FAILED', 'bad row'));
-});
-
-test.concurrent.for<[string, () => unknown, string]>([
-  ['throws', () => Promise.reject(new Error('no database')), 'no database'],
-  ['returns its rows', () => ['row'], 'item.resolve'],
-])('a loadMany that %s stores nothing as absent', async ([, loadMany, message], { rig }) => {
-  await rig.worker([defineHandler(item, { loadMany: loadMany as () => void })]);
-
-  const error = coded('LOAD_FAILED', message);
-  expect(await rig.reader().getEntries(item, ids(2))).toMatchObject([{ error }, { error }]);
-  expect(await entryNames(rig)).toEqual([]);
-});
-
 test.concurrent('each item has its own tags, TTL and previous value', async ({ rig }) => {
   const { handler } = batching(async ({ params: { id }, previous, setTtl, resolve }) => {
     if (id === '0') setTtl('1m');
@@ -137,42 +76,4 @@ test.concurrent('refreshes that are asked for together share a job and a call', 
     expect(await queue.getCompleted()).toMatchObject([{ returnvalue: '5 stored' }]),
   );
   expect(sizes).toEqual([5]);
-});
-
-test.concurrent.for([
-  { size: 31, bad: ['15'] },
-  { size: 100, bad: ['0'] },
-  { size: 100, bad: ['99'] },
-  { size: 100, bad: ['0', '1', '2', '3', '4', '5', '6', '7'] },
-  { size: 64, bad: ['1', '40', '41'] },
-])('of $size keys, $bad make loadMany throw, and fail alone', async ({ size, bad }, { rig }) => {
-  let calls = 0;
-  await rig.worker([
-    defineHandler(item, {
-      backoff: { min: '1m' },
-      loadMany(items) {
-        calls++;
-        if (items.some(({ params }) => bad.includes(params.id))) throw new Error('out of range');
-        for (const { resolve } of items) resolve('good');
-      },
-    }),
-  ]);
-
-  const entries = await rig.reader().getEntries(item, ids(size));
-
-  expect(ids(size).filter((_, index) => entries[index]?.status !== 'fresh')).toEqual(
-    bad.map((id) => ({ id })),
-  );
-  expect(calls).toBeLessThanOrEqual(bad.length * (2 * Math.log2(size) + 3));
-});
-
-test.concurrent('a loadMany that throws for every key is not called for each of them', async ({ rig }) => {
-  let calls = 0;
-  const loadMany = () => Promise.reject(new Error(`no database, call ${++calls}`));
-  await rig.worker([defineHandler(item, { loadMany, backoff: { min: '1m' } })]);
-
-  const entries = await rig.reader().getEntries(item, ids(100));
-
-  expect(entries).toMatchObject(ids(100).map(() => ({ error: coded('LOAD_FAILED', 'no database') })));
-  expect(calls).toBeLessThanOrEqual(2 * Math.log2(100) + 3);
 });

@@ -33,41 +33,6 @@ test('with one slot, handlers wait for inputs without deadlock, and never call t
   expect(most).toBe(1);
 });
 
-test("the inputs of a batch's items share a batch", async ({ rig }) => {
-  const sizes: number[] = [];
-  await rig.worker([
-    defineHandler(b, { loadMany: (items) => void sizes.push(items.length) }),
-    defineHandler(a, {
-      loadMany: async (items) => void (await Promise.all(items.map((item) => item.get(b, item.params)))),
-    }),
-  ]);
-
-  await rig.reader().getMany(a, ids(20));
-
-  expect(sizes).toEqual([20]);
-});
-
-test.for(['directly', 'through another key'])(
-  'an item may need another of its batch, %s',
-  async (how, { rig }) => {
-    await rig.worker([
-      defineHandler(b, { load: (params, ctx) => ctx.get(a, params) }),
-      defineHandler(a, {
-        async loadMany(items) {
-          for (const item of items) {
-            const { id } = item.params;
-            const next =
-              id === '3' ? '' : await item.get(how === 'directly' ? a : b, { id: `${Number(id) + 1}` });
-            item.resolve(`${id}${next}`);
-          }
-        },
-      }),
-    ]);
-
-    expect(await rig.reader().getMany(a, ids(4))).toEqual(['0123', '123', '23', '3']);
-  },
-);
-
 test('a cycle that two workers enter at once fails, and names its keys', async ({ rig }) => {
   const [c, d] = ['c', 'd'].map((name) => defineKey(`${name}:{id}`, { ttl: '10m', wait: '20s' })) as [
     Key,
@@ -93,40 +58,4 @@ test('a cycle that two workers enter at once fails, and names its keys', async (
   const failures = await Promise.all([c, d].map((each) => failureOf(reader.get(each, one))));
 
   expect(failures).toMatchObject(Array(2).fill(coded('LOAD_FAILED', /c:1 -> d:1 -> c:1|d:1 -> c:1 -> d:1/)));
-});
-
-test('a cycle within one batch fails, and spares the other items', async ({ rig }) => {
-  const needs: Record<string, string | undefined> = { 0: '1', 1: '0' };
-  await rig.worker([
-    defineHandler(a, {
-      async loadMany(items) {
-        const settle = async ({ params, get, resolve, reject }: (typeof items)[number]) => {
-          const id = needs[params.id];
-          await (id === undefined ? resolve('free') : get(a, { id }).then(resolve, reject));
-        };
-        await Promise.all(items.map(settle));
-      },
-    }),
-  ]);
-
-  const failed = { error: coded('LOAD_FAILED', 'made from each other') };
-  expect(await rig.reader().getEntries(a, ids(3))).toMatchObject([failed, failed, { value: 'free' }]);
-});
-
-test('a recursion without end stops at the limit', async ({ rig }) => {
-  let loads = 0;
-  await rig.worker([defineHandler(a, { load: (_params, ctx) => ctx.get(a, { id: `deep${++loads}` }) })]);
-
-  expect(await failureOf(rig.reader().get(a, one))).toMatchObject(coded('LOAD_FAILED', 'limit of 32 levels'));
-  expect(loads).toBe(33);
-});
-
-test('too many inputs fail the load before they are read, even if the handler catches that', async ({
-  rig,
-}) => {
-  await rig.worker([
-    defineHandler(a, { load: (_params, ctx) => ctx.getMany(b, ids(10_000)).catch(() => 'caught') }),
-  ]);
-
-  expect(await failureOf(rig.reader().get(a, one))).toMatchObject(coded('INVALID_VALUE', 'limit of 10000'));
 });

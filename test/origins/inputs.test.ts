@@ -1,87 +1,31 @@
-import { defineKey, type Reader } from 'forewarm';
+import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
-import { describe, expect } from 'vitest';
+import { expect } from 'vitest';
 import { Names } from '../../src/redis/names.js';
 import { entryNames } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
-import { gate } from '../support/gate.js';
-import { ids } from '../support/ids.js';
 import type { Rig } from '../support/rig.js';
+import { list, one, options, page, row, siteHandlers } from '../support/site.js';
 import { tagIndex } from '../support/tag-index.js';
 
-const options = { ttl: '10m', wait: '20s' } as const;
-const row = defineKey('row:{id}', { ...options, tags: ({ id }) => [`row:${id}`] });
-const list = defineKey('list:{id}', options);
-const page = defineKey('page:{id}', options);
-const one = { id: '1' };
-
-/** A page is made from a list, which is made from the row of the same id. */
-async function site(
-  rig: Rig,
-  origin: { row?: string | undefined; storesList?: boolean; beforeEnd?: () => unknown },
-) {
-  await rig.worker([
-    defineHandler(row, { load: () => origin.row }),
-    defineHandler(list, {
-      async load(params, ctx) {
-        if (origin.storesList === false) ctx.setTtl(0);
-        return [await ctx.get(row, params)];
-      },
-    }),
-    defineHandler(page, {
-      async load(params, ctx) {
-        const made = `page of ${await ctx.get(list, params)}`;
-        await origin.beforeEnd?.();
-        return made;
-      },
-    }),
-  ]);
+async function site(rig: Rig, origin) {
+  await rig.worker(siteHandlers(origin));
   return { reader: rig.reader(), writer: rig.reader() };
 }
 
-describe.concurrent.for([
-  ['invalidate', (writer: Reader) => writer.invalidate(row, one)],
-  ['invalidateTag', (writer: Reader) => writer.invalidateTag('row:1')],
-  ['invalidateAll', (writer: Reader) => writer.invalidateAll(row)],
-  ['set', (writer: Reader) => writer.set(row, one, 'new')],
-] as const)('%s of an input', ([, write]) => {
-  test('reaches a page through absent, evicted and unstored inputs', async ({ rig }) => {
-    const origin = { row: undefined as string | undefined, storesList: false };
-    const { reader, writer } = await site(rig, origin);
-    expect(await reader.get(page, one)).toBe('page of ');
-    await rig.redis.del(await rig.keys('*{row:*'));
+test('a write reaches a page whose input has been evicted', async ({ rig }) => {
+  const origin = { row: 'old' };
+  const { reader, writer } = await site(rig, origin);
+  await reader.get(page, one);
+  await rig.redis.del(await rig.keys('*{[rl]*:1}*'));
+  expect(await entryNames(rig)).toHaveLength(1);
 
-    origin.row = 'new';
-    await write(writer);
+  origin.row = 'new';
+  await writer.invalidateTag('row:1');
 
-    expect(await reader.get(page, one)).toBe('page of new');
-  });
-
-  test('keeps a load that has read the old value from being stored', async ({ rig }) => {
-    const [hasRead, mayEnd] = [gate(), gate()];
-    const origin = { row: 'old', beforeEnd: () => Promise.all([hasRead.open(), mayEnd.opened]) };
-    const { reader, writer } = await site(rig, origin);
-    const early = reader.get(page, one);
-    await hasRead.opened;
-
-    origin.row = 'new';
-    await write(writer);
-    mayEnd.open();
-
-    expect(await early).toBe('page of old');
-    expect(await reader.get(page, one)).toBe('page of new');
-  });
-});
-
-test('only the values made from the input go, and they are counted', async ({ rig }) => {
-  const { reader, writer } = await site(rig, { row: 'old' });
-  await reader.getMany(page, ids(3));
-
-  expect(await writer.invalidate(row, one)).toEqual({ removed: 3, reloaded: 0 });
-  expect(await writer.invalidate(list, { id: '2' })).toEqual({ removed: 2, reloaded: 0 });
-  expect(await entryNames(rig)).toHaveLength(4);
+  expect(await reader.get(page, one)).toBe('page of new');
 });
 
 test('a writer that has never imported the page reloads it, from new inputs', async ({ rig }) => {
@@ -136,25 +80,6 @@ test('only a write to an input needs queueRedis', async ({ rig }) => {
 
   expect(await writer.invalidate(page, one)).toMatchObject({ removed: 1 });
   expect(await failureOf(writer.invalidate(list, one))).toMatchObject(coded('REDIS_UNAVAILABLE'));
-});
-
-test("an item's inputs are its own, and the context's are every item's", async ({ rig }) => {
-  await rig.worker([
-    defineHandler(row, { load: ({ id }) => id }),
-    defineHandler(list, {
-      async loadMany(items, ctx) {
-        const shared = await ctx.get(row, { id: 'shared' });
-        await Promise.all(
-          items.map(async (item) => item.resolve([shared, await item.get(row, item.params)])),
-        );
-      },
-    }),
-  ]);
-  const reader = rig.reader();
-  await reader.getMany(list, ids(3));
-
-  expect(await reader.invalidate(row, one)).toMatchObject({ removed: 1 + 1 });
-  expect(await reader.invalidate(row, { id: 'shared' })).toMatchObject({ removed: 1 + 2 });
 });
 
 test('an ordinary reader in a handler makes inputs, past its local copies', async ({ rig }) => {

@@ -59,7 +59,7 @@ describe.concurrent.for(['load', 'loadMany'])('with %s', (kind) => {
       await queue.resume();
       await read;
 
-      expect(await warming).toEqual({ loaded: 300, absent: 0, failed: 0 });
+      expect(await warming).toEqual({ loaded: 300, fresh: 0, absent: 0, failed: 0 });
       expect(order[0]).toBe('299');
       expect(order).toHaveLength(300);
     },

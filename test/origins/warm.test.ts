@@ -36,7 +36,7 @@ test.concurrent('warm reads its source no further than half the backlog ahead, l
   expect(pulled).toBe(10);
   await queue.resume();
   expect(await read).toBe('miss');
-  expect(await warming).toEqual({ loaded: 25, absent: 0, failed: 0 });
+  expect(await warming).toEqual({ loaded: 25, fresh: 0, absent: 0, failed: 0 });
 });
 
 test.concurrent('warm says so when no worker serves the pattern', async ({ rig }) => {
@@ -55,7 +55,7 @@ test.concurrent("warm outlasts the key's wait while a worker is busy with it", a
   await failureOf(reader.get(item, { id: '0' }, { wait: '1500ms' }));
   load.resolve('slow');
 
-  expect(await warming).toEqual({ loaded: 1, absent: 0, failed: 0 });
+  expect(await warming).toEqual({ loaded: 1, fresh: 0, absent: 0, failed: 0 });
 });
 
 test.concurrent('keys that are warmed together expire apart', async ({ rig }) => {

@@ -1,5 +1,5 @@
 import { defineKey } from 'forewarm';
-import { runHandler } from 'forewarm/testing';
+import { createTestReader, runHandler } from 'forewarm/testing';
 import { defineHandler } from 'forewarm/worker';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
@@ -38,6 +38,20 @@ test('the context has the reason and the previous value', async () => {
   expect(await runHandler(handler, {}, { reason: 'early', previous: 0 })).toEqual(['early', 0]);
   const misspelt = runHandler(handler, {}, { reason: 'soon' as never });
   expect(await failureOf(misspelt)).toMatchObject(coded('INVALID_CONFIG', 'reason'));
+});
+
+test('a loadMany gets one item', async () => {
+  const handler = defineHandler(anything, { loadMany: (items) => items[0].resolve(items.length) });
+  expect(await runHandler(handler)).toBe(1);
+});
+
+test('inputs come from the reader that it is given', async () => {
+  const name = defineKey('name', { ttl: '1m' });
+  const handler = defineHandler(anything, { load: async (_, ctx) => `Hello, ${await ctx.get(name)}` });
+  const reader = createTestReader({ handlers: [] });
+  await reader.set(name, undefined, 'Ada');
+  expect(await runHandler(handler, {}, { reader })).toBe('Hello, Ada');
+  expect(await failureOf(runHandler(handler))).toMatchObject(coded('LOAD_FAILED', 'option reader'));
 });
 
 test('a signal aborts the handler and rejects the call', async () => {

@@ -7,10 +7,10 @@ export function warm(file: string, flags: ListFlags): Promise<void> {
   return withKeys(flags, async (operator) => {
     const startedAt = performance.now();
     const counts = await runKeyList(operator, file, flags, {
-      none: { loaded: 0, absent: 0, failed: 0 },
+      none: { loaded: 0, fresh: 0, absent: 0, failed: 0 },
       start: (definition, inputs, { progressed, failed }) =>
         operator.reader.warm(definition, inputs, { onProgress: progressed, onFailure: failed }),
-      finished: ({ loaded, absent, failed }) => loaded + absent + failed,
+      finished: ({ loaded, fresh, absent, failed }) => loaded + fresh + absent + failed,
     });
     return {
       json: counts,

@@ -1,6 +1,8 @@
 import { ForewarmError } from '../../errors.js';
 
 export const MAX_INHERITED_TAGS = 10_000;
+/** `previous()` withholds a value with more, or inputs would pile up from load to load until none could succeed. */
+export const MAX_CARRIED_TAGS = MAX_INHERITED_TAGS / 2;
 const MAX_CHARACTERS = 1_000_000;
 
 /** The tags that one value has inherited so far. Past its limits it only remembers that it overflowed. */

@@ -1,4 +1,4 @@
-import { ForewarmError } from '../../errors.js';
+import { ForewarmError, messageOf } from '../../errors.js';
 import type { Definition } from '../../keys/key.js';
 import type { Fleet } from '../../observability/fleet.js';
 import { formatDuration } from '../../options.js';
@@ -40,6 +40,13 @@ export async function diagnose(definition: Definition, fleet: Fleet, queues: Que
 
 export function waitTimeout(name: string, wait: number, cause: string): ForewarmError {
   return new ForewarmError('WAIT_TIMEOUT', `No value for ${name} after ${formatDuration(wait)}: ${cause}`);
+}
+
+/** For what decoding a value that has just been loaded threw. */
+export function undecodable(name: string, thrown: unknown): ForewarmError {
+  if (thrown instanceof ForewarmError) return thrown;
+  const problem = `its new value cannot be decoded (${messageOf(thrown)}). Check the key's codec`;
+  return new ForewarmError('INVALID_VALUE', `Invalid value for ${name}: ${problem}`);
 }
 
 export function notWaiting(name: string): ForewarmError {

@@ -7,7 +7,7 @@ import { type Ranked, TopKeys } from '../../observability/top-keys.js';
 import type { Connections } from '../../redis/connections.js';
 
 /** A key that has not been read for this long is not worth a load. */
-const IDLE_MS = 60_000;
+export const IDLE_MS = 60_000;
 const TOP_KEYS = 2048;
 
 /** One key definition that a worker serves. */

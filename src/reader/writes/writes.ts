@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import { prepare } from '../../entries/pending-entry.js';
 import { explicitTag, type KeyTarget, type Target, tagsOfKey } from '../../invalidation/inherited-tags.js';
 import { Invalidator } from '../../invalidation/invalidator.js';
@@ -10,23 +9,15 @@ import type { Reporter } from '../../observability/reporter.js';
 import type { Connections } from '../../redis/connections.js';
 import type { Asks, Subject } from '../asks.js';
 import type { BulkInvalidateOptions, InvalidateOptions, InvalidationCounts } from '../interface.js';
+import { atOnce, invalidateEach, type Scheduler } from './invalidate-each.js';
 import { KeptInvalidations } from './kept-invalidations.js';
 import { KeysInUse } from './keys-in-use.js';
 import { type Changes, LaterSets } from './later-sets.js';
-import { type Paging, type Source, splitIntoPages, streamInPages } from './pages.js';
+import type { Source } from './pages.js';
 import { Reloading, type ReloadServices } from './reloading.js';
 import { Sets } from './sets.js';
 import { inTime } from './time-limit.js';
 import { inTurn, WriteOrder } from './write-order.js';
-
-const PAGING: Paging = { size: 128, atOnce: 8 };
-/** A value made from keys on several pages is reloaded for each, and two pages at once would discard each other's loads. */
-const PAGING_TO_RELOAD: Paging = { size: 4096, atOnce: 1 };
-
-/** Runs a step now or later. */
-type Scheduler = <Result>(step: () => Promise<Result>) => Promise<Result>;
-
-const atOnce: Scheduler = (step) => step();
 
 /** The key of these parsed params, and then the other names that it may have. */
 export function keyTargets(definition: Definition, params: Params, forSet = false): KeyTarget[] {
@@ -87,36 +78,14 @@ export class Writes {
     return this.keptOnFailure(targets, this.ending(targets, this.apply(targets, options, schedule)));
   }
 
-  /** An array is checked as a whole and takes its turn at once. Any other source's items do so as they come. */
-  async invalidateEach(
+  invalidateEach(
     source: Source<unknown>,
     parse: (input: unknown) => readonly Target[],
     options: BulkInvalidateOptions,
   ): Promise<InvalidationCounts> {
-    const paging = options.reload ? PAGING_TO_RELOAD : PAGING;
-    const total = { removed: 0, reloaded: 0 };
-    let done = 0;
-    const invalidatePage = async (page: (readonly Target[])[], schedule = atOnce): Promise<void> => {
-      const { removed, reloaded } = await this.invalidate(page.flat(), options, schedule);
-      total.removed += removed;
-      total.reloaded += reloaded;
-      done += page.length;
-      options.onProgress?.({ done, ...total });
-    };
-    if (Array.isArray(source)) {
-      const limit = pLimit(paging.atOnce);
-      const pages = splitIntoPages(
-        Array.from(source, (input) => parse(input)),
-        paging.size,
-      );
-      const pending = pages.map((page) => invalidatePage(page, limit));
-      // Every page is applied or kept before the call rejects.
-      await Promise.allSettled(pending);
-      await Promise.all(pending);
-    } else {
-      await this.tracked(streamInPages(source, parse, paging, invalidatePage));
-    }
-    return total;
+    return this.tracked(
+      invalidateEach(source, parse, options, (page, schedule) => this.invalidate(page, options, schedule)),
+    );
   }
 
   refresh(subject: Subject): Promise<void> {

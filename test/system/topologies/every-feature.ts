@@ -71,7 +71,7 @@ export async function useEveryFeature(rig: Rig, target: Target): Promise<void> {
 
   expect(await reader.getMany(seat, ids(60))).toEqual(ids(60).map(({ id }) => `seat ${id}`));
   expect(Math.max(...batches)).toBeGreaterThan(1);
-  expect(await reader.warm(seat, ids(40, 60))).toEqual({ loaded: 40, absent: 0, failed: 0 });
+  expect(await reader.warm(seat, ids(40, 60))).toEqual({ loaded: 40, fresh: 0, absent: 0, failed: 0 });
   await eventually(async () => {
     // Only an entry that exists is refreshed ahead, and a busy machine may have let it expire.
     await reader.get(trend);

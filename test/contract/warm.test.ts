@@ -1,12 +1,10 @@
-import { defineKey, type Reader } from 'forewarm';
-import { createTestReader } from 'forewarm/testing';
-import { defineHandler, type Handler } from 'forewarm/worker';
-import { describe, expect } from 'vitest';
+import { defineKey } from 'forewarm';
+import { defineHandler } from 'forewarm/worker';
+import { expect } from 'vitest';
 import { coded, failureOf } from '../support/failure.js';
-import { test } from '../support/fixture.js';
 import { gate } from '../support/gate.js';
 import { ids } from '../support/ids.js';
-import type { Rig } from '../support/rig.js';
+import { contract } from './contract.js';
 
 const item = defineKey('item:{id}', { ttl: '10m', wait: '25s' });
 const echo = defineHandler(item, { load: ({ id }) => id });
@@ -15,16 +13,11 @@ async function* streamed<T>(items: T[]) {
   yield* items;
 }
 
-const readers: Record<string, (rig: Rig, handler: Handler) => Promise<Reader>> = {
-  'on Redis': (rig, handler) => rig.worker([handler]).then(() => rig.reader()),
-  'in a test reader': async (_, handler) => createTestReader({ handlers: [handler] }),
-};
-
-describe.for(Object.entries(readers))('warm %s', ([, open]) => {
+contract((test) => {
   test.for([
     ['an array', ids(6)],
     ['an async iterable', { [Symbol.asyncIterator]: () => streamed(ids(6)) }],
-  ] as const)('counts and reports each key of %s', async ([, source], { rig }) => {
+  ] as const)('counts and reports each key of %s', async ([, source], { cache }) => {
     const seen: string[] = [];
     const handler = defineHandler(item, {
       loadMany(items) {
@@ -36,7 +29,7 @@ describe.for(Object.entries(readers))('warm %s', ([, open]) => {
       },
       backoff: { min: '1m' },
     });
-    const reader = await open(rig, handler);
+    const reader = await cache.open(handler);
     await reader.set(item, { id: '0' }, 'fresh');
     const failures: unknown[] = [];
     const progress: unknown[] = [];
@@ -46,25 +39,30 @@ describe.for(Object.entries(readers))('warm %s', ([, open]) => {
       onProgress: (sofar) => progress.push(sofar),
     });
 
-    expect(counts).toEqual({ loaded: 4, absent: 1, failed: 1 });
+    expect(counts).toEqual({ loaded: 3, fresh: 1, absent: 1, failed: 1 });
     expect(progress.at(-1)).toEqual(counts);
     expect(failures).toMatchObject([[1, coded('LOAD_FAILED', 'bad row')]]);
     expect(seen.sort()).toEqual(['warm 1', 'warm 2', 'warm 3', 'warm 4', 'warm 5']);
     expect(await reader.get(item, { id: '5' }, { wait: 0 })).toBe('5');
   });
 
-  test('counts bad params as failed, and refuses a bad source or option', async ({ rig }) => {
-    const reader = await open(rig, echo);
+  test('counts bad params as failed, and refuses a bad source or option', async ({ cache }) => {
+    const reader = await cache.open(echo);
 
-    expect(await reader.warm(item, [{} as never, { id: '1' }])).toEqual({ loaded: 1, absent: 0, failed: 1 });
+    expect(await reader.warm(item, [{} as never, { id: '1' }])).toEqual({
+      loaded: 1,
+      fresh: 0,
+      absent: 0,
+      failed: 1,
+    });
     expect(await failureOf(reader.warm(item, 'ids' as never))).toMatchObject(coded('INVALID_PARAMS'));
     expect(await failureOf(reader.warm(item, [], { size: 1 } as never))).toMatchObject(
       coded('INVALID_CONFIG'),
     );
   });
 
-  test('rejects on an abort while its source is silent, and then ends the source', async ({ rig }) => {
-    const reader = await open(rig, echo);
+  test('rejects on an abort while its source is silent, and then ends the source', async ({ cache }) => {
+    const reader = await cache.open(echo);
     const [silent, resumed, ended] = [gate(), gate(), gate()];
     async function* source() {
       try {
@@ -86,10 +84,10 @@ describe.for(Object.entries(readers))('warm %s', ([, open]) => {
     await ended.opened;
   });
 
-  test('rejects with CLOSED when its reader closes', async ({ rig }) => {
+  test('rejects with CLOSED when its reader closes', async ({ cache }) => {
     const begun = gate();
     const hanging = defineHandler(item, { load: () => new Promise(() => begun.open()) });
-    const reader = await open(rig, hanging);
+    const reader = await cache.open(hanging);
     const failure = failureOf(reader.warm(item, ids(3)));
     await begun.opened;
 
