@@ -12,6 +12,13 @@ test.each([
   expect(status, `${stdout}${stderr}`).toBe(0);
 });
 
+test('the entries that tests import need no require of an ES module, which Jest lacks', () => {
+  const program = "for (const entry of ['', '/worker', '/testing']) require('forewarm' + entry)";
+  const args = ['--no-experimental-require-module', '--eval', program];
+  const { status, stderr } = spawnSync(process.execPath, args, { cwd: root, encoding: 'utf8' });
+  expect(status, stderr).toBe(0);
+});
+
 test('import and require share one copy, and a reader loads no worker or HTTP code', () => {
   const program = `
     import('forewarm').then(({ createReader }) => console.log(JSON.stringify({
