@@ -71,8 +71,8 @@ function hottestOf(ids: number[]): number[] {
 
 async function topNames({ redisUrl, prefix, ttlMs }: Settings): Promise<string[]> {
   const redis = new Redis(redisUrl);
-  const boards = new TopKeys({ run: (command) => command(redis) } as Connection, new Names(prefix));
-  const top = await boards
+  const topKeys = new TopKeys({ run: (command) => command(redis) } as Connection, new Names(prefix));
+  const top = await topKeys
     .top(definitionOf(productKey({ ttlMs })).slug, 'reads', { limit: TOP })
     .finally(() => redis.disconnect());
   return top.map(({ name }) => name);

@@ -54,7 +54,7 @@ export class TopKeys {
       error ? `${params} ${error}` : params,
     ]);
     await runScript(this.connection, 'countTopKeys', {
-      keys: this.names.board(slug, ranking),
+      keys: this.names.ranking(slug, ranking),
       args: [CAPACITY[ranking], LEAST_COUNT[ranking], ...args],
     });
   }
@@ -80,7 +80,9 @@ export class TopKeys {
   /** What the rankings know of a key; undefined if it is in none. */
   async detailsOf(slug: string, name: string): Promise<KeyDetails | undefined> {
     const texts = await this.connection.run((client) =>
-      Promise.all(RANKINGS.map((ranking) => client.hget(this.names.board(slug, ranking)[1] as string, name))),
+      Promise.all(
+        RANKINGS.map((ranking) => client.hget(this.names.ranking(slug, ranking)[1] as string, name)),
+      ),
     );
     const found = texts
       .filter((text) => text !== null)
@@ -95,7 +97,7 @@ export class TopKeys {
     { limit, minPerMinute = 0, maxIdleMs = 1e15 }: TopOptions,
   ): Promise<Ranked[]> {
     const rows = await runScript<[string, string, string, string][]>(this.connection, 'readTopKeys', {
-      keys: this.names.board(slug, ranking),
+      keys: this.names.ranking(slug, ranking),
       args: [limit, minPerMinute, maxIdleMs],
     });
     return rows.map(([name, perMinute, count, details]) => ({

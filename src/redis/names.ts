@@ -69,8 +69,8 @@ export class Names {
   }
 
   /** Its ranks and its details. */
-  board(slug: string, board: string): string[] {
-    const ranks = `${this.prefix}:b:{${slug}}:${board}`;
+  ranking(slug: string, ranking: string): string[] {
+    const ranks = `${this.prefix}:b:{${slug}}:${ranking}`;
     return [ranks, `${ranks}:details`];
   }
 

@@ -21,7 +21,7 @@ export interface Services extends QueueServices {
   readonly loads: LoadService;
   readonly reports: LoadReports;
   readonly invalidator: Invalidator;
-  readonly boards: TopKeys;
+  readonly topKeys: TopKeys;
   readonly failureCounts: FailureCounts;
   readonly statistics: Statistics;
   closeReader(): Promise<unknown>;
@@ -34,8 +34,8 @@ export function openServices(
 ): Services {
   const connections = new Connections(settings, reporter, 'worker');
   const { names, queue } = connections;
-  const boards = new TopKeys(queue, names);
-  const failureCounts = new FailureCounts(boards);
+  const topKeys = new TopKeys(queue, names);
+  const failureCounts = new FailureCounts(topKeys);
   // Most workers' handlers never read an input, and need none of a reader's connections.
   let reader: Reader | undefined;
   const loading = {
@@ -53,7 +53,7 @@ export function openServices(
     ...loading,
     loads: new LoadService({ ...loading, concurrencyOf: () => settings.concurrency }),
     closeReader: async () => reader?.close(),
-    boards,
+    topKeys,
     failureCounts,
     statistics: new Statistics(queue, names),
   };

@@ -16,7 +16,7 @@ const definition = definitionOf(film);
 const { slug } = definition;
 
 test('reads add up across readers, local hits included, and misses are ranked apart', async ({ rig }) => {
-  const { boards } = openStores(rig);
+  const { topKeys } = openStores(rig);
   for (const own of ['a', 'b', 'c']) {
     // Without a listener, local hits take their quickest path.
     const reader = rig.reader({ onEvent: undefined });
@@ -34,11 +34,11 @@ test('reads add up across readers, local hits included, and misses are ranked ap
   }
 
   await eventually(async () => {
-    const [reads] = await boards.top(slug, 'reads', { limit: 1 });
+    const [reads] = await topKeys.top(slug, 'reads', { limit: 1 });
     expect(reads?.name).toBe('film:shared');
     expect(reads?.count).toBeGreaterThan(400);
     expect(reads?.count).toBeLessThan(601);
-    const misses = (await boards.top(slug, 'misses', { limit: 10 })).map(({ name }) => name);
+    const misses = (await topKeys.top(slug, 'misses', { limit: 10 })).map(({ name }) => name);
     expect(misses[0]).toBe('film:unknown');
     expect(misses.slice(1).sort()).toEqual(['film:unknown-a', 'film:unknown-b', 'film:unknown-c']);
   });
@@ -54,7 +54,7 @@ test("closing a reader sends its counts, and a hot key's entry has its load and 
   await reader.get(film, { id: 'a' });
   await reader.close();
 
-  expect(await openStores(rig).boards.top(slug, 'reads', { limit: 9 })).toMatchObject([{ name: 'film:a' }]);
+  expect(await openStores(rig).topKeys.top(slug, 'reads', { limit: 9 })).toMatchObject([{ name: 'film:a' }]);
   const load = await rig.events.next((event) => event.type === 'load');
   const [entry = ''] = await entryNames(rig);
   expect(await headerOf(rig, entry)).toMatchObject({
@@ -75,10 +75,10 @@ test('a tally stays bounded under very many distinct keys, and keeps the frequen
 });
 
 test('sampling is unbiased, even for a loop whose length divides the stride', async ({ rig }) => {
-  const { boards, statistics, reporter } = openStores(rig);
+  const { topKeys, statistics, reporter } = openStores(rig);
   const random = vi.spyOn(Math, 'random').mockImplementation(seeded(1927));
   rig.onClose(() => random.mockRestore());
-  const meter = new TrafficMeter(boards, statistics, reporter);
+  const meter = new TrafficMeter(topKeys, statistics, reporter);
   const traffic = new Traffic(definition, meter);
   const loop = ['a', 'a', 'b', 'c'].map((id) => ({ name: id, params: { id } }));
   for (let second = 0; second < 4; second++) {

@@ -18,7 +18,7 @@ export function openStores(rig: Rig) {
   return {
     ...openQueueServices(connections, reporter),
     names,
-    boards: new TopKeys(queue, names),
+    topKeys: new TopKeys(queue, names),
     statistics: new Statistics(queue, names),
   };
 }

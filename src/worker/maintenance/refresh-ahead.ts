@@ -20,10 +20,10 @@ interface Due {
 
 /** Gives the hot keys that are about to expire a delayed job. One worker does it each second. */
 export async function planAhead(services: Services, { key, refreshAhead, batchSize }: Loader): Promise<void> {
-  const { fleet, boards, invalidator, producer, connections } = services;
+  const { fleet, topKeys, invalidator, producer, connections } = services;
   if (refreshAhead === undefined || !(await fleet.takeTurn(`ahead:${key.slug}`))) return;
   const { minReadsPerMinute, maxKeys, lead } = refreshAhead;
-  const hot = await boards.top(key.slug, 'reads', {
+  const hot = await topKeys.top(key.slug, 'reads', {
     limit: maxKeys,
     minPerMinute: minReadsPerMinute,
     maxIdleMs: Math.max(LEAST_IDLE_MS, (IDLE_GAPS * 60_000) / minReadsPerMinute),

@@ -76,7 +76,7 @@ test.concurrent.for([
 
 test.concurrent('a key that is no longer read is left alone, however hot it was', async ({ rig }) => {
   await heat(rig, { a: 900, b: 100 });
-  const [, details = ''] = openStores(rig).names.board(slug, 'reads');
+  const [, details = ''] = openStores(rig).names.ranking(slug, 'reads');
   const [countedAt, params] = String(await rig.redis.hget(details, 'film:a')).split(' ');
   await rig.redis.hset(details, 'film:a', `${Number(countedAt) - 20_000} ${params}`);
 
