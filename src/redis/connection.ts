@@ -29,7 +29,7 @@ interface Call {
 }
 
 /** A socket's watch ticks out of step with the connection's, and may be two ticks behind. */
-const SILENT_AT_SHARE_OF_TIMEOUT = 0.9;
+const SILENT_AT_SHARE_OF_TIMEOUT = 0.85;
 /** How many timeouts a call may wait behind others on a Redis that keeps answering. */
 const TIMEOUTS_IN_A_BACKLOG = 30;
 
@@ -65,7 +65,7 @@ export class Connection implements Runner {
     this.timeout = timeout;
     this.reporter = reporter;
     this.timer = new ListeningTimer(
-      { everyMs: Math.min(timeout / 20, 50), longestMs: timeout / 10, keepsProcessAlive: true },
+      { everyMs: Math.min(timeout / 20, 20), longestMs: timeout / 10, keepsProcessAlive: true },
       (listened) => this.expire(listened),
     );
     this.client = connect(

@@ -26,14 +26,19 @@ export class ListeningTimer {
     this.onTick = onTick;
   }
 
-  /** Starts it unless it is running. Returns the total as it will be at the next tick, if that is on time. */
+  /** Starts it unless it is running. Returns the total so far. */
   start(): number {
+    const now = performance.now();
     if (!this.running) {
       this.running = true;
-      this.tickedAt = performance.now();
+      this.tickedAt = now;
       this.schedule();
     }
-    return this.listened + this.ticking.everyMs;
+    return this.listenedAt(now);
+  }
+
+  private listenedAt(now: number): number {
+    return this.listened + Math.min(Math.max(0, now - this.tickedAt), this.ticking.longestMs);
   }
 
   private schedule(): void {
@@ -43,7 +48,7 @@ export class ListeningTimer {
 
   private readonly tick = (): void => {
     const now = performance.now();
-    this.listened += Math.min(Math.max(0, now - this.tickedAt), this.ticking.longestMs);
+    this.listened = this.listenedAt(now);
     this.tickedAt = now;
     this.running = this.onTick(this.listened);
     if (this.running) this.schedule();
