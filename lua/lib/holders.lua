@@ -22,7 +22,9 @@ local function openRegistry()
   local recorded, settledAt = unpack(redis.call('HMGET', registry, 'server', 'settledAt'))
   if recorded == server then return math.min(math.max(settledAt - now, 0), leaseMs) end
   redis.call('DEL', registry, log)
-  redis.call('HSET', registry, 'format', 1, 'server', server, 'settledAt', now + leaseMs, 'sequence', 0)
+  -- Numbered from the time, so that a notice of an earlier registry, or of another database, never passes for the next.
+  local sequence = string.format('%d', now * 1000)
+  redis.call('HSET', registry, 'format', 1, 'server', server, 'settledAt', now + leaseMs, 'sequence', sequence)
   return leaseMs
 end
 

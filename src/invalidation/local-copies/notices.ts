@@ -6,7 +6,7 @@ export interface Notice {
   readonly kind: 'invalidated' | 'replaced';
   readonly tags: readonly string[];
   /** Where its writer waits for acknowledgements. */
-  readonly ack?: { readonly writer: string; readonly id: number };
+  readonly ack?: { readonly writer: string; readonly id: number } | undefined;
 }
 
 /** The one topic of all explicit tags, since a tag does not tell which patterns use it. */

@@ -139,7 +139,9 @@ export class HolderLease {
       for (const topic of this.topics.keys()) this.topics.set(topic, Infinity);
       return;
     }
-    for (const notice of missed) this.apply(notice);
+    // The writers of what an idle holder missed have not waited for it.
+    const awaited = monotonicNow() < this.endsAt;
+    for (const notice of missed) this.apply(awaited ? notice : { ...notice, ack: undefined });
     this.seen = Math.max(this.seen, sequence);
   }
 
@@ -174,9 +176,8 @@ export class HolderLease {
   private apply(notice: Notice): void {
     if (!notice.tags.some((tag) => this.topics.has(topicOf(tag)))) return;
     this.copies.drop(notice);
-    // No writer waits for a lease that has ended. If this fails, the writer waits until it has.
-    if (notice.ack === undefined || monotonicNow() > this.endsAt + LEASE_MS) return;
-    this.registry.acknowledge(this.name, notice.ack).catch(() => {});
+    // If this fails, the writer waits out the lease.
+    if (notice.ack !== undefined) this.registry.acknowledge(this.name, notice.ack).catch(() => {});
   }
 
   private stopListeningWhenIdle(): void {
