@@ -127,8 +127,12 @@ async function observe(fleet: Fleet, options: RunOptions): Promise<RunResult> {
 
 function kindsOf(record: HistoryRecord): string[] {
   if (record.type === 'lease-loss') return ['lease loss'];
-  if (record.type === 'load')
-    return [record.aborted ? 'aborted load' : record.offer ? 'load' : 'failed load'];
+  if (record.type === 'load') {
+    if (record.aborted) return ['aborted load'];
+    return record.offer
+      ? ['load', ...(record.offer.inputs?.length ? ['load with inputs'] : [])]
+      : ['failed load'];
+  }
   if (record.failure) return [record.failure.detail];
   if (record.type === 'write') return [record.method];
   return [

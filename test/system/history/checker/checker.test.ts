@@ -74,7 +74,38 @@ describe('one load at a time', () => {
     ["an overlap after another pattern's lost lease", [...overlap, loss(2, 'other')], [1]],
     ['an overlap long after a lost lease', [...overlap, loss(-5000)], [1]],
     ['writes by both overlapping loads', [...overlap, loss(2), read('a', 12), read('b', 20)], [1]],
+    [
+      'an answer to its own reader from a load without a lease',
+      [...overlap, loss(2), read('a', -1, { ended: 12 }), read('b', 20)],
+      [],
+    ],
     ['a late result that is served', [load('a', 0, 10, { aborted: 4 }), read('a', 20)], [1]],
+  ]);
+});
+
+describe('invalidation reaches through inputs', () => {
+  const at = (id: number) => ({ ...slot, id });
+  const made = (id: number, input: string | null, began: number): Load => {
+    const inputs = [{ ...at(id - 1), value: input }];
+    return load('', began, began + 1, {
+      slot: at(id),
+      offer: { ...at(id), value: `made${id}`, tags: [], inputs },
+    });
+  };
+  const readOf = (id: number) => read('', 50, { answers: [{ ...at(id), value: `made${id}` }] });
+  const chain = [load('a', 0, 1), made(2, 'a', 10), made(3, 'made2', 20)];
+  cases([
+    ['a chain that nothing changed', [...chain, readOf(3)], []],
+    ["a value made from an invalidated key's", [...chain, write(KEY, 30, 31), readOf(2)], [3]],
+    ['the same two levels up', [...chain, write(KEY, 30, 31), readOf(3)], [3]],
+    ["the same for the input's tag", [...chain, write(scopes.tag('red'), 30, 31), readOf(3)], [3]],
+    ['the same though its own load began during the call', [...chain, write(KEY, 5, 31), readOf(3)], [3]],
+    [
+      'the same for an absent input',
+      [load(null, 0, 1), made(2, null, 10), write(KEY, 30, 31), readOf(2)],
+      [3],
+    ],
+    ['an input that was loaded after the call began', [...chain, write(KEY, -1, 31), readOf(3)], []],
   ]);
 });
 

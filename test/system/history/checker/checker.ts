@@ -77,22 +77,42 @@ export class Checker {
     for (const answer of read.answers) {
       const sources = this.#sources.of(answer).filter(({ record }) => record.began < read.ended);
       const newest = sources.at(-1);
-      if (newest?.record.type === 'load' && answer.value !== null) this.#flights.served(newest.record);
+      if (newest?.record.type === 'load' && answer.value !== null)
+        this.#flights.served(newest.record, read.began);
       if (sources.findLast((source) => this.#objection(read, source) === undefined)) continue;
       this.#report((newest && this.#objection(read, newest)) ?? unexplained(read, answer));
     }
   }
 
   /** Guarantees 3 and 4. */
-  #objection(read: Read, { offer, record, beatenAfter, storedBy }: Source): Violation | undefined {
+  #objection(read: Read, source: Source): Violation | undefined {
+    const { offer, record, storedBy } = source;
     const limits = this.#limits[offer.pattern];
     if (limits === undefined) throw new Error(`No limits were given for ${offer.pattern}`);
-    const write = this.#fences.after(beatenAfter, offer);
-    if (write) {
-      return { guarantee: 3, problem: 'An invalidated value was served', records: [record, write, read] };
+    const beaten = this.#beaten(source);
+    if (beaten) {
+      const problem =
+        beaten.length > 2
+          ? 'A value made from an invalidated one was served'
+          : 'An invalidated value was served';
+      return { guarantee: 3, problem, records: [...beaten, read] };
     }
     if (read.began - storedBy > limits.maxAge + ROUNDING_MS) {
       return { guarantee: 4, problem: 'A value was served past its greatest age', records: [record, read] };
+    }
+    return undefined;
+  }
+
+  /** The source, the inputs through which a write has beaten it, and that write. */
+  #beaten({ offer, record, beatenAfter }: Source): HistoryRecord[] | undefined {
+    const write = this.#fences.after(beatenAfter, offer);
+    if (write) return [record, write];
+    for (const input of offer.inputs ?? []) {
+      const sources = this.#sources.of(input).filter((source) => source.record.began < record.ended);
+      const newest = sources.at(-1);
+      if (newest && !sources.findLast((source) => !this.#beaten(source))) {
+        return [record, ...(this.#beaten(newest) ?? [])];
+      }
     }
     return undefined;
   }

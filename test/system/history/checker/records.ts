@@ -16,6 +16,8 @@ export interface Offer extends Slot {
   /** Unique in the history, or null for "absent". */
   readonly value: string | null;
   readonly tags: readonly string[];
+  /** What its handler read from the cache. */
+  readonly inputs?: readonly Answer[];
 }
 
 interface CallBase extends Span {

@@ -34,10 +34,12 @@ export class SingleFlight {
     if (running.length > 0) this.#rivals.set(load, running);
   }
 
-  served(load: Load): void {
+  served(load: Load, readBegan: number): void {
     if (this.#served.has(load)) return;
-    this.#served.add(load);
     if (load.aborted !== undefined) this.#violated('The result of an aborted load was served', load);
+    // A load whose lease was evicted writes nothing, but may still answer the reads that asked for it.
+    else if (readBegan < load.began) return;
+    this.#served.add(load);
     for (const rival of this.#rivals.get(load) ?? []) this.#checkOneWriter(rival, load);
   }
 

@@ -31,6 +31,7 @@ export function startCalls({ name, role, seed, connection, paced, journal }: Sta
   const logger = pino({ level: 'silent' });
   const reader = createReader({ ...connection, logger, redisTimeout: `${REDIS_TIMEOUT_MS}ms` });
   let running = true;
+  const writing = new Set<Operation>();
 
   async function keepCalling(random: Random): Promise<void> {
     while (running) {
@@ -38,7 +39,12 @@ export function startCalls({ name, role, seed, connection, paced, journal }: Sta
       const operation = writes ? drawWrite(random, name) : drawRead(random, reads);
       // Before `began` is read, or a wait for a core between the two would count against the call.
       const starvedBefore = starvedMs();
-      await journal.record((began) => perform(reader, operation, name, began, starvedBefore));
+      // A write's time counts from its turn, which may come after this reader's earlier writes.
+      const limit = writes
+        ? [...writing.add(operation)].reduce((sum, { limit }) => sum + limit, 0)
+        : operation.limit;
+      await journal.record((began) => perform(reader, { ...operation, limit }, name, began, starvedBefore));
+      writing.delete(operation);
       // A caller whose calls all fail at once must still let the event loop turn.
       if (pauseMs > 0 || random.float() < 0.01) await sleep(random.float(0, pauseMs));
     }

@@ -14,6 +14,8 @@ interface Options {
   readonly staleIfError?: number;
   readonly local?: true | '60ms';
   readonly tags?: typeof valueTags;
+  /** The patterns that its values are made from. */
+  readonly inputs?: readonly string[];
 }
 
 const PATTERNS: Record<string, Options> = {
@@ -26,11 +28,24 @@ const PATTERNS: Record<string, Options> = {
   // Its copies outlast a holder's lease and any fault, so nothing but the lease keeps them from being served.
   lasting: { local: true, tags: valueTags, ttl: 8000 },
   evicted: {},
+  // It has mostly expired by the time that its input changes, which breaks the chain to what was made from it.
+  brief: { ttl: 20, inputs: ['stale'] },
+  list: { stale: 100, inputs: ['tagged', 'evicted'] },
+  // A diamond: it has `tagged` as an input of its own, and through `list`.
+  page: { local: true, inputs: ['list', 'brief', 'tagged'] },
 };
 
 export const patterns = Object.keys(PATTERNS);
 export const localPatterns = patterns.filter((pattern) => PATTERNS[pattern]?.local);
 export const shortLivedPatterns = patterns.filter((pattern) => PATTERNS[pattern]?.ttl === undefined);
+
+export function inputsOf(pattern: string): readonly string[] {
+  return PATTERNS[pattern]?.inputs ?? [];
+}
+
+export function isInput(pattern: string): boolean {
+  return patterns.some((other) => inputsOf(other).includes(pattern));
+}
 
 export const limits: Limits = Object.fromEntries(
   Object.entries(PATTERNS).map(([pattern, { ttl = TTL_MS, stale = 0, staleIfError = 0 }]) => [

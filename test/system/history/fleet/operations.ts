@@ -2,11 +2,21 @@ import type { Reader } from 'forewarm';
 import type { Random } from 'random';
 import { LEASE_MS } from '../../../../src/invalidation/local-copies/holder-registry.js';
 import { type Answer, type Slot, scopes, type Write } from '../checker/records.js';
-import { drawId, drawTag, drawValue, keyOf, patterns, type Value, VERSIONS, WAIT_MS } from './catalog.js';
+import {
+  drawId,
+  drawTag,
+  drawValue,
+  isInput,
+  keyOf,
+  patterns,
+  type Value,
+  VERSIONS,
+  WAIT_MS,
+} from './catalog.js';
 
 export const REDIS_TIMEOUT_MS = 1000;
 const LIMIT = WAIT_MS + REDIS_TIMEOUT_MS;
-/** These calls bound each step, not the whole. With so few keys they take a handful of steps. */
+/** Bulk calls, reloads and writes to inputs bound each step, not the whole. With so few keys they take a handful. */
 const BULK_LIMIT = 10 * REDIS_TIMEOUT_MS;
 
 export type Operation = { readonly method: string; readonly limit: number } & (
@@ -19,7 +29,7 @@ function drawSlot(random: Random, among: string[]): Slot {
   return { pattern, version: random.choice(VERSIONS) as number, id: drawId(random) };
 }
 
-function answer(slot: Slot, value: unknown): Answer {
+export function answer(slot: Slot, value: unknown): Answer {
   return { ...slot, value: value === undefined ? null : (value as Value).name };
 }
 
@@ -54,32 +64,37 @@ export function drawWrite(random: Random, process: string): Operation {
   const slot = drawSlot(random, patterns);
   const key = keyOf(slot, random.boolean());
   const params = { id: slot.id };
-  const single = { type: 'write', limit: LIMIT + LEASE_MS } as const;
   const bulk = { type: 'write', limit: BULK_LIMIT } as const;
+  const single = isInput(slot.pattern) ? bulk : ({ type: 'write', limit: LIMIT + LEASE_MS } as const);
   const scope = scopes.key(slot);
   const draw = random.float();
   if (draw < 0.4) {
     const { value, offer } = drawValue(random, process, slot);
     return { ...single, method: 'set', scope, offer, run: (reader) => reader.set(key, params, value) };
   }
-  if (draw < 0.7) {
-    return { ...single, method: 'invalidate', scope, run: (reader) => reader.invalidate(key, params) };
-  }
-  if (draw < 0.9)
+  if (draw < 0.6) {
     return { ...single, limit: LIMIT, method: 'refresh', run: (reader) => reader.refresh(key, params) };
+  }
+  const options = { reload: random.float() < 0.25 };
+  const invalidation = (
+    method: string,
+    scope: string,
+    run: (reader: Reader) => Promise<unknown>,
+  ): Operation => ({
+    ...(method === 'invalidate' && !options.reload ? single : bulk),
+    method: options.reload ? `${method}, reload` : method,
+    scope,
+    run,
+  });
+  if (draw < 0.85)
+    return invalidation('invalidate', scope, (reader) => reader.invalidate(key, params, options));
+  if (draw < 0.9)
+    return invalidation('invalidateMany', scope, (reader) => reader.invalidateMany(key, [params], options));
   if (draw < 0.98) {
     const tag = drawTag(random);
-    return {
-      ...bulk,
-      method: 'invalidateTag',
-      scope: scopes.tag(tag),
-      run: (reader) => reader.invalidateTag(tag),
-    };
+    return invalidation('invalidateTag', scopes.tag(tag), (reader) => reader.invalidateTag(tag, options));
   }
-  return {
-    ...bulk,
-    method: 'invalidateAll',
-    scope: scopes.all(slot.pattern),
-    run: (reader) => reader.invalidateAll(key),
-  };
+  return invalidation('invalidateAll', scopes.all(slot.pattern), (reader) =>
+    reader.invalidateAll(key, options),
+  );
 }
