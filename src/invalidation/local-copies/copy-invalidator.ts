@@ -8,7 +8,7 @@ import type { ChannelListener, Subscriptions } from '../../redis/subscriptions.j
 import { type Target, tagsReachedBy } from '../inherited-tags.js';
 import { HeldTopics } from './held-topics.js';
 import { HolderRegistry, NOTICE_LIMITS, type Published, splitMessage } from './holder-registry.js';
-import { topicsOf } from './notices.js';
+import { topicOfTarget } from './notices.js';
 
 /** A holder that takes longer than this to acknowledge is reported as delaying writes. */
 const SLOW_ACK_MS = 100;
@@ -65,25 +65,24 @@ export class CopyInvalidator {
    * most one lease. Call it as the write begins: it then finds out meanwhile whether there are any holders.
    */
   async after<Result>(targets: readonly Target[], write: Promise<Result>): Promise<Result> {
-    const tags = targets.flatMap(tagsReachedBy);
-    const topics = topicsOf(tags);
+    const topics = [...new Set(targets.map(topicOfTarget))];
     this.heldTopics.askAhead(topics);
     let result: Result;
     try {
       result = await write;
     } catch (error) {
       // It may have applied all the same. Only on a full Redis is that promised, and worth the caller's wait.
-      const dropping = this.drop(tags, topics).catch(() => {});
+      const dropping = this.drop(targets, topics).catch(() => {});
       if (isOutOfMemory(error)) await dropping;
       throw error;
     }
-    await this.drop(tags, topics);
+    await this.drop(targets, topics);
     return result;
   }
 
-  private async drop(tags: readonly string[], topics: readonly string[]): Promise<void> {
+  private async drop(targets: readonly Target[], topics: readonly string[]): Promise<void> {
     if (!(await this.heldTopics.includeAny(topics))) return;
-    const sent = await Promise.all(tags.map((tag) => this.notices.add(tag)));
+    const sent = await Promise.all(targets.flatMap(tagsReachedBy).map((tag) => this.notices.add(tag)));
     await Promise.all(sent.map(({ dropped }) => dropped));
   }
 

@@ -1,4 +1,4 @@
-import { explicitTag } from '../inherited-tags.js';
+import { explicitTag, type Target } from '../inherited-tags.js';
 
 /** Tells holders which copies to drop. */
 export interface Notice {
@@ -19,6 +19,11 @@ const EXPLICIT = explicitTag('');
  */
 export function topicOf(tag: string): string {
   return tag.startsWith(EXPLICIT) ? TAGS_TOPIC : (tag.split(':', 2)[1] as string);
+}
+
+/** The topic of every tag that a write to `target` reaches, without spelling them. */
+export function topicOfTarget(target: Target): string {
+  return 'tag' in target ? TAGS_TOPIC : target.definition.syntax.fingerprint;
 }
 
 export function topicsOf(tags: readonly string[]): string[] {

@@ -22,6 +22,12 @@ interface Line {
   emptied: Promise<unknown>;
 }
 
+/** An invalidation gets into line only once another write looks there, which a bulk change rarely meets. */
+interface Unlisted {
+  readonly targets: readonly Target[];
+  turn: Turn | undefined;
+}
+
 type Lines = Map<string, Line>;
 
 /**
@@ -30,6 +36,7 @@ type Lines = Map<string, Line>;
  */
 export class WriteOrder {
   private readonly invalidations: Lines = new Map();
+  private readonly unlisted = new Set<Unlisted>();
   private readonly sets: Lines = new Map();
   private readonly refreshes: Lines = new Map();
 
@@ -37,7 +44,7 @@ export class WriteOrder {
     const tags = [...tagsOfKey(target), ...ownTags.map(explicitTag)];
     const key = [tagOf(target)];
     const earlier = [
-      ...inLine(this.invalidations, tags),
+      ...this.invalidationsOf(tags),
       ...inLine(this.sets, key),
       ...inLine(this.refreshes, key),
     ];
@@ -48,12 +55,28 @@ export class WriteOrder {
   ofRefresh(target: KeyTarget): Turn {
     const key = [tagOf(target)];
     const tags = [...tagsOfKey(target), ...(target.definition.tags ? [explicitTag(ANY_TAG)] : [])];
-    return enter(this.refreshes, key, [...inLine(this.invalidations, tags), ...inLine(this.sets, key)]);
+    return enter(this.refreshes, key, [...this.invalidationsOf(tags), ...inLine(this.sets, key)]);
   }
 
   ofInvalidation(targets: readonly Target[]): Turn {
-    const tags = targets.flatMap(tagsReachedBy);
-    return enter(this.invalidations, tags, inLine(this.sets, tags));
+    const earlier = this.sets.size === 0 ? [] : inLine(this.sets, targets.flatMap(tagsReachedBy));
+    const unlisted: Unlisted = { targets, turn: undefined };
+    this.unlisted.add(unlisted);
+    return {
+      ready: allOf(earlier),
+      leave: () => {
+        this.unlisted.delete(unlisted);
+        unlisted.turn?.leave();
+      },
+    };
+  }
+
+  private invalidationsOf(tags: readonly string[]): Promise<unknown>[] {
+    for (const unlisted of this.unlisted) {
+      unlisted.turn = enter(this.invalidations, unlisted.targets.flatMap(tagsReachedBy), []);
+    }
+    this.unlisted.clear();
+    return inLine(this.invalidations, tags);
   }
 }
 
@@ -71,6 +94,10 @@ function inLine(lines: Lines, tags: readonly string[]): Promise<unknown>[] {
   return lines.size === 0 ? [] : tags.flatMap((tag) => lines.get(tag)?.emptied ?? []);
 }
 
+function allOf(earlier: Promise<unknown>[]): Turn['ready'] {
+  return earlier.length === 0 ? undefined : Promise.all(earlier);
+}
+
 function enter(lines: Lines, tags: readonly string[], earlier: Promise<unknown>[]): Turn {
   let resolve: () => void;
   const left = new Promise<void>((resolveLeft) => (resolve = resolveLeft));
@@ -84,7 +111,7 @@ function enter(lines: Lines, tags: readonly string[], earlier: Promise<unknown>[
     }
   }
   return {
-    ready: earlier.length === 0 ? undefined : Promise.all(earlier),
+    ready: allOf(earlier),
     leave() {
       for (const tag of tags) if (--(lines.get(tag) as Line).length === 0) lines.delete(tag);
       resolve();
