@@ -21,7 +21,7 @@ local function currentEpoch(candidate, apart)
   local server = type(info) == 'string' and string.match(info, 'run_id:(%x+)')
   if not epoch or (server and recorded and server ~= recorded) then
     epoch = candidate
-    redis.call('HSET', meta, 'format', 1, 'epoch', epoch)
+    redis.call('HSET', meta, 'format', 2, 'epoch', epoch)
   end
   if server and server ~= recorded then redis.call('HSET', meta, 'server', server) end
   return tonumber(epoch)
