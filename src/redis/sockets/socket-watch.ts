@@ -60,7 +60,9 @@ export class SocketWatch {
   }
 
   private readonly check = (listened: number): boolean => {
-    const awaited = this.socket.destroyed ? undefined : this.client.awaits();
+    // This tick may come after `close()`, when Jest has torn down the globals and warns if the clock is read.
+    if (this.socket.destroyed) return false;
+    const awaited = this.client.awaits();
     if (awaited === undefined) {
       this.idleSince = monotonicNow();
       return false;
