@@ -19,7 +19,7 @@ import type { Connections } from '../redis/connections.js';
 import { monotonicNow } from '../redis/monotonic.js';
 import type { Loader } from './handler.js';
 import type { InputSource } from './inputs/call-inputs.js';
-import { MAX_INHERITED_TAGS } from './inputs/inherited-tag-set.js';
+import { MAX_CARRIED_TAGS } from './inputs/inherited-tag-set.js';
 import { RedisWaitGraph } from './inputs/redis-wait-graph.js';
 import { LoadPosition, unreadPosition } from './load-position.js';
 import type { LoadReports } from './load-reports.js';
@@ -173,8 +173,7 @@ export class RedisStore implements LoadStore<RedisLease> {
     if (!header || header.absent || isOutdated(raw) || !lease.index.covers(raw)) return undefined;
     try {
       const inherited = inheritedTagsOf(raw);
-      // Or inputs would pile up from one load to the next, until no load could succeed.
-      if (inherited.length > MAX_INHERITED_TAGS / 2) return undefined;
+      if (inherited.length > MAX_CARRIED_TAGS) return undefined;
       const value = key.values.decode(raw, header.bodyOffset);
       if (inherited.length > 0) lease.carriedTags = inherited;
       return value;

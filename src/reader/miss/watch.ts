@@ -1,11 +1,11 @@
 import { stampOf } from '../../entries/header.js';
-import { ForewarmError, messageOf } from '../../errors.js';
+import type { ForewarmError } from '../../errors.js';
 import type { Definition } from '../../keys/key.js';
 import type { Reply, ReplyAddress } from '../../leases/replies.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import { clearTimeout, setTimeout } from '../../redis/timers.js';
 import type { Asks } from '../asks.js';
-import { type Diagnosis, STILL_LOADING, waitTimeout } from './diagnosis.js';
+import { type Diagnosis, STILL_LOADING, undecodable, waitTimeout } from './diagnosis.js';
 import { nextStep, type WaitState } from './next-step.js';
 import type { Poll, Polls } from './polls.js';
 import type { MissRequests } from './requests.js';
@@ -118,9 +118,7 @@ export class Watch {
   /** For a value that has just been loaded: loading it again would give the same bytes. */
   private undecodable({ unreadable, definition, name }: Waiting, entry: Buffer): ForewarmError | undefined {
     if (unreadable === undefined || this.services.hasBetterWorker(definition, entry)) return undefined;
-    if (unreadable instanceof ForewarmError) return unreadable;
-    const problem = `its new value cannot be decoded (${messageOf(unreadable)}). Check the key's codec`;
-    return new ForewarmError('INVALID_VALUE', `Invalid value for ${name}: ${problem}`);
+    return undecodable(name, unreadable);
   }
 
   /** A read's miss goes straight to a worker. A key that is only being warmed gets a job. */
