@@ -28,14 +28,18 @@ const LEFT_BY_A_RUN = ['node_modules', 'dist', '.next', 'package-lock.json'];
 const { PATH, HOME } = process.env;
 const ENV = { PATH, HOME, NO_COLOR: '1', NEXT_TELEMETRY_DISABLED: '1' };
 
-/** A copy of an example outside this checkout, with the packed build installed and a Redis of its own. */
-export async function install(name: string): Promise<Example> {
+/** A copy of one of the repository's folders outside this checkout, with the packed build installed and a Redis of its own. */
+export async function install(folder: string): Promise<Example> {
   const dir = folderWith({});
   const filter = (path: string): boolean => !LEFT_BY_A_RUN.includes(basename(path));
-  cpSync(join(root, 'examples', name), dir, { recursive: true, filter });
-  await exec('npm', ['install', '--include=dev', '--no-audit', '--no-fund', '--prefer-offline', pack()], {
-    cwd: dir,
-  });
+  cpSync(join(root, folder), dir, { recursive: true, filter });
+  await exec(
+    'npm',
+    ['install', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--prefer-offline', pack()],
+    {
+      cwd: dir,
+    },
+  );
   const redis = await startRedis();
   onTestFinished(redis.stop);
   const withRedis = { ...ENV, REDIS_URL: redis.url };

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { install } from './example.js';
 
 test("the application reads what a separate worker loads through the application's service", async () => {
-  const example = await install('nestjs');
+  const example = await install('examples/nestjs');
   await example.script(['build']);
   const worker = example.worker('dist/worker.js');
   await worker.board();

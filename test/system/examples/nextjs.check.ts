@@ -9,7 +9,7 @@ const EDITS = 3;
 const pageOf = async ({ url }, id) => (await fetch(`${url}/products/${id}`)).text();
 
 test('it builds without Redis or warnings, serves a key, and leaks no connection per edit', async () => {
-  const example = await install('nextjs');
+  const example = await install('examples/nextjs');
   for (const bundler of ['--webpack', '--turbopack']) {
     expect(await example.script(['build', '--', bundler])).not.toMatch(/warn|⚠|error/i);
   }

@@ -3,5 +3,10 @@ import base from '../../../vitest.config.js';
 
 export default defineConfig({
   ...base,
-  test: { include: ['test/system/examples/*.check.ts'], testTimeout: 300_000, fileParallelism: false },
+  test: {
+    include: ['test/system/examples/*.check.ts'],
+    testTimeout: 300_000,
+    hookTimeout: 120_000,
+    fileParallelism: false,
+  },
 });
