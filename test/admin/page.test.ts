@@ -91,6 +91,8 @@ test("looks up another worker's key without a load, refreshes it, and invalidate
   await button(dialog, 'Refresh').click();
   await shows(dialog, '"load": 1');
   expect(orderCalls).toEqual([{ id: 42 }]);
+  await button(dialog, 'Invalidate and reload').click();
+  await shows(dialog, /0 entries removed, 1 reloaded.*"load": 2/s);
   await screenshot('key');
   await button(dialog, 'Close').click();
 
