@@ -17,9 +17,9 @@ const redis = await startRedis();
 afterAll(redis.stop);
 
 async function startBoard(entry = greetingEntry()) {
-  const { flags, greet } = greetingReader(redis.url);
+  const { flags } = greetingReader(redis.url);
   const worker = forewarm(['worker', ...flags], { cwd: projectWith({ 'jobs/index.ts': entry }) });
-  return { url: await worker.board(), worker, greet };
+  return { url: await worker.board(), worker };
 }
 
 async function firstQueue(url: string, query: Record<string, string> = {}): Promise<BoardQueue> {
@@ -47,17 +47,16 @@ test('shows that a queue has workers', async () => {
 });
 
 test('a job shows which key it is for and why', async () => {
-  const { url, worker, greet } = await startBoard(
+  const { url, worker } = await startBoard(
     greetingEntry({ load: "console.log('handler began'); await new Promise(() => {})" }),
   );
-  greet('Ada').catch(() => {});
+  await send(new URL('api/refresh', url).href, { body: { key: 'greeting:Ada' } });
   await worker.line('handler began');
 
   const { name } = await firstQueue(url);
-  // A second ask for the key is active too, for a moment.
   await eventually(async () => {
     const { jobs } = await firstQueue(url, { activeQueue: name, status: 'active' });
-    expect(jobs).toMatchObject([{ name: 'greeting:Ada', data: { asks: [{ reason: 'miss' }] } }]);
+    expect(jobs).toMatchObject([{ name: 'greeting:Ada', data: { asks: [{ reason: 'manual' }] } }]);
   });
 });
 

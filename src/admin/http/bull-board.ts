@@ -3,7 +3,6 @@ import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import { FastifyAdapter } from '@bull-board/fastify';
 import type { FastifyInstance } from 'fastify';
 import type { Operator } from '../operator.js';
-import { clientListSharer } from './client-list.js';
 import type { AdminSettings } from './options.js';
 
 const PATH = '/queues';
@@ -44,25 +43,21 @@ export function addBullBoard(
   }
 
   const shown = new Set<string>();
-  const shareClientList = clientListSharer();
   async function showOrigins(): Promise<void> {
     const workers = await operator.fleet.workers().catch(() => []);
     const own = operator.definitions.map(({ origin }) => origin.name);
     for (const origin of [...own, ...workers.flatMap(({ handlers }) => handlers.map((key) => key.origin))]) {
       if (shown.has(origin)) continue;
       shown.add(origin);
-      const queue = operator.queues.of(origin);
-      shareClientList(queue);
-      const adapter = new BullMQAdapter(queue, { readOnlyMode: readOnly });
-      // Its own answer counts the limiter that every worker sets, and calls any busy queue rate limited.
-      adapter.getActiveRateLimitTtl = async () => (await operator.queues.state(origin)).heldMs;
-      board.addQueue(adapter);
+      board.addQueue(adapterOf(operator, origin, readOnly));
     }
   }
 
   app.register(async (scope) => {
-    scope.addHook('onRequest', async (request, reply) => {
+    scope.addHook('onRequest', async (_request, reply) => {
       reply.header('content-security-policy', POLICY);
+    });
+    scope.addHook('preHandler', async (request, reply) => {
       const route = request.routeOptions.url?.slice(`${basePath}${PATH}/`.length) ?? '';
       const message = request.method === 'PUT' && REFUSED[route];
       // In the form that Bull Board shows as a notice.
@@ -71,4 +66,21 @@ export function addBullBoard(
     });
     scope.register(serverAdapter.registerPlugin(), { prefix: PATH });
   });
+}
+
+function adapterOf({ queues, fleet }: Operator, origin: string, readOnly: boolean): BullMQAdapter {
+  const adapter = new BullMQAdapter(queues.of(origin), { readOnlyMode: readOnly });
+  // BullMQ knows nothing of an origin's rate limit or pause.
+  adapter.getActiveRateLimitTtl = async () => (await queues.state(origin)).heldMs;
+  // BullMQ counts connections, and a worker has none for a queue that is empty.
+  adapter.getWorkers = async () =>
+    (await fleet.workers())
+      .filter(({ handlers }) => handlers.some((handler) => handler.origin === origin))
+      .map(({ id, host, pid, startedAt }) => ({
+        id,
+        name: `pid ${pid}`,
+        addr: host,
+        age: Math.max(0, Math.round((Date.now() - startedAt) / 1000)),
+      }));
+  return adapter;
 }
