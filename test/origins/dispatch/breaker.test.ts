@@ -33,10 +33,26 @@ test.for<[string, string, { open: boolean; canary?: string }]>([
   expect({ open: breaker.openedBy !== undefined, canary: breaker.takeCanary(0)?.name }).toEqual(expected);
 });
 
-test('while open it lets one probe a second through, and follows a failed one with a good key', () => {
+test('while open it lets one probe a second through, and follows each with a good key', () => {
   const breaker = after(`+x +y ${BAD} -y -x`);
 
   expect([0, 999, 1000, 1001].map((now) => breaker.admits(now))).toEqual([false, false, true, false]);
-  breaker.failedWith(error, 'a bad id', { alone: true, cached: false }, 1002);
+  // The probe was skipped, and other requests are ahead of the dispatcher's timer.
+  expect(breaker.admits(2000)).toBe(false);
   expect([1999, 2000, 3000].map((now) => breaker.takeCanary(now)?.name)).toEqual([undefined, 'y', undefined]);
+  expect(breaker.admits(3000)).toBe(true);
+});
+
+test('an outage that nothing has tested for three seconds refuses no request', () => {
+  const breaker = after(`+x +y ${BAD} -y -x`);
+
+  expect([3001, 3001, 3001].map((now) => breaker.admits(now))).toEqual([true, true, true]);
+});
+
+test('a canary that proves nothing is not loaded again until another key fails', () => {
+  const breaker = after(`+x +y ${BAD}`);
+
+  expect([0, 1000].map((now) => breaker.takeCanary(now)?.name)).toEqual(['y', undefined]);
+  breaker.failedWith(error, 'f', { alone: true, cached: false }, 1000);
+  expect(breaker.takeCanary(1000)?.name).toBe('y');
 });
