@@ -15,6 +15,8 @@ import { RedisStore, type RedisStoreServices } from './redis-store.js';
 
 /** A reader that still waits repeats its request every second or two. */
 const WANTED_MS = 3000;
+/** A wait may be over before its request arrives. The key must still be loaded, or no such read would ever hit. */
+const LEAST_WANTED_MS = 250;
 /** A hedge that has not begun in this time leaves the key to the worker that has it queued. */
 const HEDGE_MS = 250;
 
@@ -84,6 +86,7 @@ export class LoadService {
     await this.origins.get(origin.name)?.limits.sync();
   }
 
+  /** Queues a reader's misses in their origin's dispatcher. */
   serve({ id, reader, hedge, misses }: MissNotice): void {
     const handler = this.options.handlers.get(id);
     if (handler === undefined || this.stopped) return;
@@ -108,7 +111,7 @@ export class LoadService {
         seen,
         askedAt: now - waitedMs,
         deadline: now + leftMs,
-        wantedUntil: now + Math.min(leftMs, hedge ? HEDGE_MS : WANTED_MS),
+        wantedUntil: now + (hedge ? HEDGE_MS : Math.min(Math.max(leftMs, LEAST_WANTED_MS), WANTED_MS)),
         trace,
         depth,
         requesters: [{ replyTo, finish }],

@@ -1,9 +1,11 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { definitionOf } from '../../../src/keys/key.js';
 import { ageEntry, entryNames, fill, MINUTE } from '../../support/entries.js';
+import { eventually } from '../../support/eventually.js';
 import { coded, failureOf } from '../../support/failure.js';
 import { test } from '../../support/fixture.js';
 import { heldHandler } from '../../support/held-handler.js';
@@ -61,6 +63,21 @@ test.concurrent('a reply that is on its way does not answer a read that follows 
 
   expect(await late).toBe('new');
   await early;
+});
+
+test.concurrent('a key is loaded though its wait was over before the request was sent', async ({ rig }) => {
+  await rig.worker([echo]);
+  const proxy = await rig.proxy();
+  const reader = rig.reader({ redis: proxy.url });
+  await reader.get(film, { id: 'connects' });
+  const release = proxy.hold();
+  const read = reader.getEntries(film, [one], { wait: '1ms' });
+
+  await sleep(5);
+  release();
+  await read;
+
+  await eventually(async () => expect(await entryNames(rig)).toHaveLength(2));
 });
 
 test.concurrent('a key that waits behind a busy worker is loaded by an idle one', async ({ rig }) => {
