@@ -41,6 +41,8 @@ export class BatchLoad {
   private readonly offshoots: BatchLoad[] = [];
   private call: OriginCall<Lease> | undefined;
   private calls = 0;
+  /** Its keys have been singled out, and must not go back to the queue to be batched with others again. */
+  private underWay = false;
   private cancelled = false;
 
   constructor(services: BatchServices, slot: Slot) {
@@ -55,7 +57,7 @@ export class BatchLoad {
     const leases = await this.claim(requests);
     const together = leases.filter(({ deaths, request }) => deaths < SUSPECT_FROM_DEATHS && !request.canary);
     if (together.length > 0) await this.loadTogether(together);
-    for (const lease of together.length < leases.length ? leases : []) {
+    for (const lease of leases) {
       if (lease.deaths >= SUSPECT_FROM_DEATHS) await this.loadSuspect(lease);
       else if (lease.request.canary) await this.load([lease]);
     }
@@ -68,6 +70,7 @@ export class BatchLoad {
     for (const offshoot of this.offshoots) offshoot.cancel(why);
   }
 
+  /** Ends its turn, and resolves once its results are in the store. */
   private finish(): Promise<unknown> {
     this.slot.release();
     return Promise.all(this.writes);
@@ -94,6 +97,9 @@ export class BatchLoad {
   }
 
   private loadSuspect(lease: Lease): Promise<unknown> {
+    // The suspect ahead of this one may need the very permit that this turn keeps.
+    this.slot.release();
+    this.underWay = true;
     const load = (): Promise<unknown> => this.load([lease]);
     const giveBack = (error: ForewarmError): void => this.giveBack([lease], error);
     lastSuspect = lastSuspect.then(() => this.services.store.markIsolated?.(lease)).then(load, giveBack);
@@ -114,17 +120,16 @@ export class BatchLoad {
         breaker.openedBy !== undefined || (this.calls + 1 > mostCalls && breaker.lastSuccessAt < begunAt);
       if (error !== undefined && hopeless) {
         const { cause } = error;
-        this.end(
-          part,
-          part.map(({ name }) => failure(name, cause)),
-          0,
-          false,
-        );
+        const failures = part.map(({ name }) => failure(name, cause));
+        this.end(part, failures, 0, false);
         continue;
       }
       const thrown = await this.load(part);
       if (thrown === undefined) continue;
-      this.parts.push(...halve(thrown.leases));
+      // Where many keys are bad, every large part fails. The smallest are then the quickest way to a success.
+      const manyAreBad = this.calls >= Math.log2(leases.length) && breaker.lastSuccessAt < begunAt;
+      if (manyAreBad) this.parts.unshift(...halve(thrown.leases));
+      else this.parts.push(...halve(thrown.leases));
       error = thrown.error;
       // Several such calls in a row make the breaker try a good key, whose success keeps the search going.
       breaker.failedWith(
@@ -157,8 +162,7 @@ export class BatchLoad {
 
   /** Gives undefined if the batch must go back to its queue. */
   private async takeSlot(): Promise<Booking | undefined> {
-    // Keys that have been split off must not go back, where they would be batched with the bad one again.
-    const underWay = this.calls > 0;
+    const { underWay } = this;
     while (!this.cancelled && (await (underWay ? this.slot.resume() : this.slot.acquire()))) {
       const booking = await this.services.limits.bookCall();
       if (booking?.waitMs) await sleep(booking.waitMs);
@@ -182,6 +186,7 @@ export class BatchLoad {
     );
     this.call = call;
     this.calls++;
+    this.underWay = true;
     const onEnd = booking.begun(handler, leases.length);
     // A call that has lost all its leases can write nothing.
     const onLost = (): unknown => leases.every(({ lost }) => lost) && call.cancel('The lease was lost');
@@ -218,13 +223,12 @@ export class BatchLoad {
 
   private loadApart(leases: Lease[]): void {
     const offshoot = new BatchLoad(this.services, this.slot.sibling());
-    // As a load that is under way, it never goes back to the queue.
-    offshoot.calls = 1;
+    offshoot.underWay = true;
     this.offshoots.push(offshoot);
     this.writes.push(offshoot.loadTogether(leases).then(() => offshoot.finish()));
   }
 
-  /** `alone` tells that each failure is its key's own. */
+  /** Commits results, without waiting for that. `alone` tells that each failure is its key's own. */
   private end(leases: Lease[], results: LoadResult[], loadMs: number, alone: boolean): void {
     if (leases.length === 0) return;
     this.tellBreaker(leases, results, alone);
