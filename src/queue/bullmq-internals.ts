@@ -1,10 +1,23 @@
 // Everything that relies on what BullMQ does not document. Its version is pinned: read this against a new one.
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { type Job, type JobsOptions, type RedisQueueBackend, Worker, type WorkerOptions } from 'bullmq';
+import {
+  type Job,
+  type JobsOptions,
+  type Queue,
+  type RedisQueueBackend,
+  Worker,
+  type WorkerOptions,
+} from 'bullmq';
 import type { Client } from '../redis/client.js';
 import type { ServerTime } from '../redis/clock.js';
 import { closedError } from '../redis/connection.js';
 import { REPEAT_SETTINGS } from './repeat.js';
+
+/** Whether a queue has any unfinished job, in one command. BullMQ's own count is a script of several. */
+export async function hasJobs(client: Client, queue: Queue): Promise<boolean> {
+  const lists = ['wait', 'prioritized', 'active', 'delayed'].map((state) => queue.toKey(state));
+  return (await client.exists(lists)) > 0;
+}
 
 /** The scripts that delay jobs or promote the delayed ones. Each is told the time by its caller. */
 const TIMED = new Set([

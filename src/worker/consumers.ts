@@ -1,4 +1,5 @@
 import type { Origin } from '../keys/origin.js';
+import { hasJobs } from '../queue/bullmq-internals.js';
 import { type Consumer, connectConsumers, type Processor, startConsumer } from '../queue/consumer.js';
 import { migrateLimits } from '../queue/migrate-format-1.js';
 import type { Client } from '../redis/client.js';
@@ -12,7 +13,8 @@ import type { Services } from './services.js';
 
 /** A consumer ends once its queue has been empty, and no job has been announced, for this long. */
 const IDLE_MS = 10_000;
-const QUEUES_PER_SWEEP = 12;
+/** A sweep runs each second. */
+const QUEUES_PER_SWEEP = 100;
 const MAKE_ROOM_EVERY_MS = 250;
 const EVENTS_KEPT = 500;
 
@@ -99,7 +101,7 @@ export class Consumers {
       this.watched.delete(name);
       this.watched.set(name, watched);
     }
-    return Promise.all(next.map(([, watched]) => this.look(watched)));
+    return Promise.all(next.map(([, watched]) => this.visit(watched)));
   }
 
   /** Stops taking jobs, and resolves once those in hand are finished in Redis. */
@@ -128,16 +130,15 @@ export class Consumers {
     return consumer;
   }
 
-  private async look(watched: Watched): Promise<void> {
+  /** Starts a consumer for a queue that has jobs, and ends that of one which has long had none. */
+  private async visit(watched: Watched): Promise<void> {
     const { queues, loads } = this.services;
     const { origin } = watched;
-    const [jobs] = await Promise.all([
-      queues.run(origin.name, (queue) =>
-        queue.getJobCountByTypes('wait', 'prioritized', 'active', 'delayed'),
-      ),
+    const [busy] = await Promise.all([
+      queues.run(origin.name, (queue) => hasJobs(queues.connection.client, queue)),
       loads.register(origin),
     ]);
-    if (jobs > 0) this.wake(origin.name);
+    if (busy) this.wake(origin.name);
     const { consumer } = watched;
     if (consumer === undefined || this.draining) return;
     await queues.run(origin.name, (queue) => queue.trimEvents(EVENTS_KEPT));

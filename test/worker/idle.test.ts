@@ -27,6 +27,8 @@ test.concurrent('200 idle patterns cost a few connections, and a few commands in
     .split('\n')
     .map((line) => (own.test(line) ? 0 : Number(/calls=(\d+)/.exec(line)?.[1] ?? 0)));
   expect(calls.reduce((sum, count) => sum + count) / (await rounds())).toBeLessThan(200);
+  // Jobs that nobody announces, as those of a reader of 0.1.0, are found well within a read's wait.
+  expect(await statistic(rig.redis, 'cmdstat_exists')).toBeGreaterThanOrEqual(100);
   expect(await statistic(rig.redis, 'connected_clients')).toBeLessThan(10);
 });
 
