@@ -29,7 +29,7 @@ export function plot(curves: Curve[]): string {
   const contenderOf = ({ name }: Curve): string => name.replace(/,.*/, '');
   const contenders = [...new Set(curves.map(contenderOf))];
   return renderChart(WIDTH, HEIGHT, {
-    legend: { bottom: 0, textStyle: { color: INK } },
+    legend: { bottom: 0, itemGap: 24, textStyle: { color: INK } },
     title: PANELS.map(({ title, left }) => ({
       text: title,
       left,

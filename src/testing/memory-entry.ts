@@ -8,7 +8,7 @@ import { freezeOrCopy } from '../reader/local/sharing.js';
 import { undecodable } from '../reader/miss/diagnosis.js';
 
 /** Who reads: with which definition of the key, and for which handler's load, if any. */
-export interface Asker {
+export interface ReadContext {
   readonly definition: Definition;
   readonly observer?: InputObserver | undefined;
 }
@@ -79,7 +79,7 @@ export class MemoryEntry {
   }
 
   /** Inside a handler, `observer` is told what the load inherits. */
-  serve({ definition, observer }: Asker, status: 'fresh' | 'stale', waited: boolean): Entry<unknown> {
+  serve({ definition, observer }: ReadContext, status: 'fresh' | 'stale', waited: boolean): Entry<unknown> {
     const value = this.value(definition);
     if (observer) observer.served(this.name, this.tagsToPassOn);
     // As a local copy would be, so that code which changes it fails in its test too.

@@ -6,7 +6,7 @@ import type { Reason } from '../observability/events.js';
 import { MAX_CARRIED_TAGS } from '../origins/inputs/inherited-tag-set.js';
 import type { Entry } from '../reader/interface.js';
 import { STILL_LOADING, waitTimeout } from '../reader/miss/diagnosis.js';
-import { type Asker, MemoryEntry, type Written } from './memory-entry.js';
+import { MemoryEntry, type ReadContext, type Written } from './memory-entry.js';
 
 /** Calls the key's handler. `depth` is how many loads wait, one for the next, for this one. */
 export type Load = (
@@ -50,25 +50,25 @@ export class MemoryKey {
     return this.running?.result;
   }
 
-  async read(asker: Asker, wait: number): Promise<Entry<unknown>> {
+  async read(context: ReadContext, wait: number): Promise<Entry<unknown>> {
     this.lastReadAt = Date.now();
-    const state = this.stateFor(asker);
+    const state = this.stateFor(context);
     if (state !== 'expired') {
       if (state === 'stale') void this.load('stale');
-      return (this.entry as MemoryEntry).serve(asker, state, false);
+      return (this.entry as MemoryEntry).serve(context, state, false);
     }
     if (wait === 0) {
       void this.load(this.missReason);
-      return this.serveOnError(asker, false) ?? { ...MISS };
+      return this.serveOnError(context, false) ?? { ...MISS };
     }
-    asker.observer?.missed(this.name);
+    context.observer?.missed(this.name);
     const set = new Promise<Result>((resolve) => this.watchers.push((stored) => stored && resolve(stored)));
-    const loading = Promise.race([set, this.loadFromNow(this.missReason, asker.observer?.depth)]);
+    const loading = Promise.race([set, this.loadFromNow(this.missReason, context.observer?.depth)]);
     const result = (await settlesWithin(loading, wait))
       ? await loading
       : waitTimeout(this.name, wait, STILL_LOADING);
-    if (result instanceof MemoryEntry) return result.serve(asker, 'fresh', true);
-    const stale = this.serveOnError(asker, true);
+    if (result instanceof MemoryEntry) return result.serve(context, 'fresh', true);
+    const stale = this.serveOnError(context, true);
     if (stale) return stale;
     throw result;
   }
@@ -166,22 +166,22 @@ export class MemoryKey {
   }
 
   /** A handler must not make a value from an entry that awaits its reload. */
-  private entryFor({ definition, observer }: Asker): MemoryEntry | undefined {
+  private entryFor({ definition, observer }: ReadContext): MemoryEntry | undefined {
     const { entry } = this;
     return entry?.suits(definition) && !(entry.outdated && observer) ? entry : undefined;
   }
 
-  private stateFor(asker: Asker): 'fresh' | 'stale' | 'expired' {
-    const entry = this.entryFor(asker);
+  private stateFor(context: ReadContext): 'fresh' | 'stale' | 'expired' {
+    const entry = this.entryFor(context);
     const state = entry
-      ? freshness(entry.header, asker.definition.policy, Date.now(), NEVER_EARLY)
+      ? freshness(entry.header, context.definition.policy, Date.now(), NEVER_EARLY)
       : 'expired';
     return state === 'stale' || state === 'expired' ? state : 'fresh';
   }
 
-  private serveOnError(asker: Asker, waited: boolean): Entry<unknown> | undefined {
-    const entry = this.entryFor(asker);
-    const usable = entry && usableOnError(entry.header, asker.definition.policy, Date.now());
-    return usable ? entry.serve(asker, 'stale', waited) : undefined;
+  private serveOnError(context: ReadContext, waited: boolean): Entry<unknown> | undefined {
+    const entry = this.entryFor(context);
+    const usable = entry && usableOnError(entry.header, context.definition.policy, Date.now());
+    return usable ? entry.serve(context, 'stale', waited) : undefined;
   }
 }

@@ -29,7 +29,7 @@ import { invalidateEach } from '../reader/writes/invalidate-each.js';
 import type { Source } from '../reader/writes/pages.js';
 import { keyTargets } from '../reader/writes/writes.js';
 import { MemoryCache } from './memory-cache.js';
-import type { Asker } from './memory-entry.js';
+import type { ReadContext } from './memory-entry.js';
 import { MemoryKey } from './memory-key.js';
 import { warm } from './warm.js';
 
@@ -97,7 +97,7 @@ class MemoryReader {
     const { wait, signal } = callSettings(definition, options, true);
     const found = this.keyOf(definition, params);
     return abortable(
-      this.asInputs(definition, [found], (asker) => this.read(found, asker, wait)),
+      this.asInputs(definition, [found], (context) => this.read(found, context, wait)),
       signal,
     );
   }
@@ -106,13 +106,13 @@ class MemoryReader {
     const definition = this.open(key);
     const { wait, signal } = callSettings(definition, options, false);
     const keys = listOf(key, paramsList).map((params) => this.keyOf(definition, params));
-    const readValue = async (found: MemoryKey, asker: Asker): Promise<unknown> => {
-      const { status, value } = await this.read(found, asker, wait);
+    const readValue = async (found: MemoryKey, context: ReadContext): Promise<unknown> => {
+      const { status, value } = await this.read(found, context, wait);
       if (status === 'miss') throw notWaiting(found.name);
       return value;
     };
-    const values = this.asInputs(definition, keys, (asker) =>
-      Promise.all(keys.map((found) => readValue(found, asker))),
+    const values = this.asInputs(definition, keys, (context) =>
+      Promise.all(keys.map((found) => readValue(found, context))),
     );
     return abortable(values, signal);
   }
@@ -121,11 +121,11 @@ class MemoryReader {
     const definition = this.open(key);
     const { wait, signal } = callSettings(definition, options, true);
     const keys = listOf(key, paramsList).map((params) => this.cache.keyOrRefusal(definition, params));
-    const entryOf = async (found: MemoryKey | ForewarmError, asker: Asker): Promise<unknown> =>
-      found instanceof MemoryKey ? this.read(found, asker, wait).catch(failedEntry) : failedEntry(found);
+    const entryOf = async (found: MemoryKey | ForewarmError, context: ReadContext): Promise<unknown> =>
+      found instanceof MemoryKey ? this.read(found, context, wait).catch(failedEntry) : failedEntry(found);
     const valid = keys.filter((found) => found instanceof MemoryKey);
-    const entries = this.asInputs(definition, valid, (asker) =>
-      Promise.all(keys.map((found) => entryOf(found, asker))),
+    const entries = this.asInputs(definition, valid, (context) =>
+      Promise.all(keys.map((found) => entryOf(found, context))),
     );
     return abortable(entries, signal);
   }
@@ -203,7 +203,7 @@ class MemoryReader {
   private asInputs<Result>(
     definition: Definition,
     keys: readonly MemoryKey[],
-    read: (asker: Asker) => Promise<Result>,
+    read: (context: ReadContext) => Promise<Result>,
   ): Promise<Result> {
     const scope = currentScope();
     if (scope?.prefix !== this.cache.prefix) return read({ definition });
@@ -211,10 +211,10 @@ class MemoryReader {
     return scope.track(definition, names, (observer) => read({ definition, observer }));
   }
 
-  private async read(key: MemoryKey, asker: Asker, wait: number): Promise<Entry<unknown>> {
-    const fault = [...this.faults].findLast(({ covers }) => covers(asker.definition, key.name));
+  private async read(key: MemoryKey, context: ReadContext, wait: number): Promise<Entry<unknown>> {
+    const fault = [...this.faults].findLast(({ covers }) => covers(context.definition, key.name));
     if (fault) throw new ForewarmError(fault.code, `Reading ${key.name} failed, as failReads asked`);
-    return key.read(asker, wait).finally(() => this.cache.throwIfClosed());
+    return key.read(context, wait).finally(() => this.cache.throwIfClosed());
   }
 
   private keyOf(definition: Definition, input: unknown): MemoryKey {
