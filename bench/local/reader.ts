@@ -31,7 +31,9 @@ const localReader = {
   },
 
   async hitsPerSecond(durationMs: number): Promise<number> {
-    // Copies, or the lease on them, may have lapsed while the others were measured.
+    // The lease on the copies, and some copies themselves, may have lapsed while the others were measured.
+    await read(0);
+    await sleep(10);
     await Promise.all(ids.map(read));
     const start = performance.now();
     let hits = 0;
