@@ -5,6 +5,7 @@ import { stateKey } from '../../src/redis/names.js';
 import { batching, item } from '../support/batching.js';
 import { test } from '../support/fixture.js';
 import { ids } from '../support/ids.js';
+import { untilBacklog } from '../support/queues.js';
 import { openStores } from '../support/stores.js';
 
 test.concurrent('the good keys of a batch load though every fourth makes it throw', async ({ rig }) => {
@@ -58,4 +59,16 @@ test.concurrent('suspects of two patterns share a single permit', async ({ rig }
   await Promise.all(keys.map((key) => reader.getMany(key, ids(4))));
 
   expect(sizes).toEqual(ids(8).map(() => 1));
+});
+
+test.concurrent('a suspect of a paused origin goes back to its queue', async ({ rig }) => {
+  const worker = await rig.worker([batching().handler]);
+  await rig.redis.hset(stateKey(openStores(rig).names.entry(item.pattern, 1, 'item:1')), 'deaths', 2);
+  await worker.queues()[0]?.pause();
+
+  const read = rig.reader().get(item, { id: '1' });
+
+  await untilBacklog(worker, 1);
+  await worker.queues()[0]?.resume();
+  expect(await read).toBe('1');
 });

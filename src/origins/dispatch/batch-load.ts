@@ -41,7 +41,7 @@ export class BatchLoad {
   private readonly offshoots: BatchLoad[] = [];
   private call: OriginCall<Lease> | undefined;
   private calls = 0;
-  /** Its keys have been singled out, and must not go back to the queue to be batched with others again. */
+  /** Its keys have been split off, and must not go back to the queue to be batched with the bad one again. */
   private underWay = false;
   private cancelled = false;
 
@@ -99,7 +99,8 @@ export class BatchLoad {
   private loadSuspect(lease: Lease): Promise<unknown> {
     // The suspect ahead of this one may need the very permit that this turn keeps.
     this.slot.release();
-    this.underWay = true;
+    // If its origin is paused it goes back to the queue, or it would hold up the suspects of other origins.
+    this.underWay = false;
     const load = (): Promise<unknown> => this.load([lease]);
     const giveBack = (error: ForewarmError): void => this.giveBack([lease], error);
     lastSuspect = lastSuspect.then(() => this.services.store.markIsolated?.(lease)).then(load, giveBack);
@@ -172,6 +173,7 @@ export class BatchLoad {
     return undefined;
   }
 
+  /** Runs the handler, and frees the slot as soon as that ends. */
   private async callOrigin(leases: Lease[], booking: Booking): Promise<CallEnd> {
     const { limits, reports } = this.services;
     const { handler } = this;
