@@ -30,6 +30,7 @@ import type { LoadResult } from './origin-call.js';
 const RETRY_MS = 100;
 
 export interface RedisLease extends Lease, LeaseRef {
+  /** Where the tag index stood at the claim. A tag invalidated since then keeps the result from being stored. */
   readonly index: LoadPosition;
   /** What the entry that `previous` gave had inherited. The new value may be made from it. */
   carriedTags?: readonly string[];
@@ -108,6 +109,7 @@ export class RedisStore implements LoadStore<RedisLease> {
     return this.leases.renew(lease, true);
   }
 
+  /** Claims with tokens of `epoch`, and again with the right one if `reading` shows that the index has another. */
   private async claimIn(
     handler: Loader,
     requests: readonly LoadRequest[],
@@ -140,6 +142,7 @@ export class RedisStore implements LoadStore<RedisLease> {
     });
   }
 
+  /** Makes a lease of a grant, and renews it from now on. */
   private hold(
     handler: Loader,
     request: LoadRequest,
@@ -182,10 +185,12 @@ export class RedisStore implements LoadStore<RedisLease> {
     }
   }
 
+  /** Whether the key's workers disagree about its tags function, as during a deploy. */
   private tagsDiffer({ key }: Loader): Promise<boolean> {
     return this.services.invalidator.registry.tagsDiffer(key, WORKER_LEASE_MS);
   }
 
+  /** Writes one result, and then does what follows from it. */
   private async end(
     handler: Loader,
     lease: RedisLease,
@@ -195,6 +200,7 @@ export class RedisStore implements LoadStore<RedisLease> {
     const { producer, reports } = this.services;
     try {
       const { outcome, again } = await this.write(handler, lease, result, loadMs);
+      // It lived, and still lost a lease that it had held for this long: the handler blocked the renewals.
       if (outcome === 'lost' && loadMs > LEASE_MS && (result.kind !== 'cancelled' || lease.lost)) {
         await this.leases.extendTakeover(lease, Math.min(loadMs, handler.timeout));
       }
@@ -203,6 +209,7 @@ export class RedisStore implements LoadStore<RedisLease> {
           .replaced(handler.key, lease.name)
           .catch((error) => reports.failed('telling local copies of a refresh', error));
       }
+      // A refresh was asked for during the load, which began too early to count as that.
       if (again) {
         const { name, params } = lease;
         await producer

@@ -90,6 +90,7 @@ export class Producer {
     return this.add(definition, jobs);
   }
 
+  /** Adds jobs for the keys that need one, as far as there is room. Gives an error for each key that is refused. */
   private async send(
     definition: Definition,
     urgency: JobUrgency,
@@ -121,6 +122,7 @@ export class Producer {
     return keys.map((key) => (refused.has(key) ? error : undefined));
   }
 
+  /** The distinct keys that no job of several keys from this process will still load. */
   private async notInSharedJobs(
     definition: Definition,
     urgency: JobUrgency,

@@ -23,8 +23,12 @@ export interface Subject {
 const LEAST_GATE_MS = 250;
 const GREATEST_GATE_MS = 2000;
 
-/** Asks for the loads that no read waits for. Each becomes part of a BullMQ job. */
+/**
+ * Asks for the loads that no read waits for. `Producer` makes each part of a BullMQ job, and in a worker
+ * src/worker/jobs.ts hands that to the origin's dispatcher.
+ */
 export class Asks {
+  /** By entry key: the entry whose refresh was last asked for, and until when that is not repeated. */
   private readonly gates = new LRUCache<string, { seen: number; until: number }>({ max: 10_000 });
   private readonly inFlight = new Set<Promise<unknown>>();
   private readonly producer: Producer;
@@ -57,7 +61,8 @@ export class Asks {
 
   /**
    * Asks without being awaited, once per entry for about as long as its refresh takes. The gate then
-   * opens again, so that a lost job delays a refresh and cannot prevent it.
+   * opens again, so that a lost job delays a refresh and cannot prevent it. `seen` is the entry's stamp, and
+   * `delta` how long its refresh is expected to take, in ms.
    */
   inBackground(subject: Subject, reason: Reason, seen: number, delta: number): void {
     const now = performance.now();

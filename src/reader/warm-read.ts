@@ -53,10 +53,10 @@ export class WarmRead implements EntryRequest, Waiting {
 
   take(raw: Buffer | null, { now }: ReadTiming): boolean {
     const header = raw && readHeader(raw);
-    return !!header && freshUntil(header, this.definition.policy) > now && this.offerOwn(raw);
+    return !!header && freshUntil(header, this.definition.policy) > now && this.offerReply(raw);
   }
 
-  offerOwn(raw: Buffer): boolean {
+  offerReply(raw: Buffer): boolean {
     const header = readHeader(raw);
     if (header === undefined) return false;
     const mismatch = header.absent ? undefined : this.definition.values.mismatchOf(raw, header.bodyOffset);

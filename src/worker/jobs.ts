@@ -112,6 +112,7 @@ export class Jobs {
     return Promise.all(keys.map(({ key }) => invalidator.entries.markDue(entryKeyOf(key))));
   }
 
+  /** Hands one key to the dispatcher. From there a refresh takes the same way as a miss. */
   private load(
     job: JobInHand,
     { key, params: packed, reason, seen, trace, replyTo }: JobKey,

@@ -41,6 +41,7 @@ export class Dispatcher {
   /** The pattern that has waited longest for a turn comes first. */
   private readonly patterns = new Map<Loader, PatternLoad>();
   private readonly running = new Map<BatchLoad, Promise<void>>();
+  /** As in `DispatchState`. */
   private refreshOwed = false;
   /** A moving average of the exchange with Redis that comes before a call. */
   private claimMs = 0;
@@ -90,6 +91,7 @@ export class Dispatcher {
     return idleSlots && this.patternOf(handler).newestTurnMs(monotonicNow()) > STUCK_AFTER_MS;
   }
 
+  /** Queues a request or refuses it. `dispatch` takes it from there. */
   add(handler: Loader, request: LoadRequest): void {
     const pattern = this.patternOf(handler);
     const { breaker, queues } = pattern;
@@ -162,6 +164,7 @@ export class Dispatcher {
     this.limits.demandChanged();
   }
 
+  /** Without `withinPermits`, it gives the calls that would begin if the origin had no limit: the demand for permits. */
   private choose(patterns: readonly PatternLoad[], now: number, withinPermits: boolean): Choice[] {
     return chooseCalls({
       slots: this.slots.size,
@@ -181,6 +184,7 @@ export class Dispatcher {
     });
   }
 
+  /** Takes the keys of a choice from their queues, and starts a `BatchLoad` for those that are still wanted. */
   private startQueued(pattern: PatternLoad, { take, urgency, refreshOwed }: Choice, now: number): void {
     const { handler, queues } = pattern;
     const misses = queues.miss.take(take.miss, now, pattern.overloaded);

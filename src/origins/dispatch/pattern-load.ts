@@ -10,6 +10,7 @@ const IN_USE_MS = 60_000;
 /** What it needed at its peak counts half as much after this long. */
 const PEAK_HALF_LIFE_MS = 1000;
 
+/** In reviews: a pattern is overloaded after half a second of falling behind, and recovers twice as fast. */
 const PRESSURE = { overloaded: 5, greatest: 10, relief: 2 };
 
 /** A call that has been chosen and has not ended. */

@@ -3,6 +3,12 @@ import type { Limits } from '../limits/limits.js';
 import type { Urgency } from '../load-request.js';
 import type { PatternLoad, Turn } from './pattern-load.js';
 
+/*
+ * A batch has a *turn* from when it is chosen, while its keys are claimed too. For the call itself it needs a
+ * *slot*, of which the process has `concurrency` for each origin. Where the origin has a limit across the fleet,
+ * its pattern must also hold a *permit* for each call: see ../limits/semaphore.ts.
+ */
+
 /** A claimed batch that gets no slot in this time goes back to the queue, where the order of precedence applies. */
 const PATIENCE_MS = 250;
 
@@ -29,6 +35,7 @@ export class Slots {
     this.onChange = onChange;
   }
 
+  /** True once it has a slot. One that is `resuming` goes ahead of new batches. */
   wait(slot: Slot, resuming: boolean): Promise<boolean> {
     return new Promise((settle) => {
       const giveUpAt = resuming ? Infinity : monotonicNow() + PATIENCE_MS;

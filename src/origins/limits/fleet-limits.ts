@@ -203,6 +203,7 @@ export class FleetLimits implements Limits {
     this.sync().catch((error: ForewarmError) => this.listener?.failed(error));
   }
 
+  /** One sync: trades permits, learns of pauses and the adaptive limit, and tells those whom that concerns. */
   private async exchange(): Promise<void> {
     const { id, notices, reports } = this.services;
     const { semaphore, slowdowns, limit } = this;

@@ -96,6 +96,7 @@ export class Semaphore {
     return { ...synced, outOfDate };
   }
 
+  /** This process's records with the permits that it goes on holding: those in use, and up to its share. */
   private keep(usage: readonly Usage[], limit: number | undefined): PatternRecord[] {
     const records = usage.map(({ turns, ...record }) => ({ ...record, held: turns, share: turns }));
     if (limit === undefined) return records;
@@ -111,6 +112,7 @@ export class Semaphore {
     });
   }
 
+  /** The same records with the free permits that it may add. */
   private take(kept: readonly PatternRecord[], limit: number): PatternRecord[] {
     const shares = this.sharesOf(kept, limit);
     const held = permitsToTake(limit, this.claimsWith(kept), shares, this.id);
@@ -122,6 +124,7 @@ export class Semaphore {
     }));
   }
 
+  /** The processes that hold more than their share and do not know it, or could take a free permit. */
   private othersOutOfDate(limit: number): string[] {
     const shares = this.sharesOf(this.own, limit);
     const free = totalOf(this.everyone, 'held') < limit;

@@ -106,6 +106,7 @@ export class Read implements EntryRequest, Waiting {
     });
   }
 
+  /** A read that may wait goes on in ../miss/watch.ts, which ends it through the methods of `Waiting`. */
   private miss(raw: Buffer | null, timing: ReadTiming): void {
     this.binding.counters.misses++;
     this.binding.traffic.missed(this);
@@ -136,6 +137,7 @@ export class Read implements EntryRequest, Waiting {
     return header !== undefined && this.offer(header, raw as Buffer, timing.now, timing);
   }
 
+  /** Serves an entry unless it has expired, and asks for its refresh if that is due. False if it was not served. */
   private offer(header: Header, source: Buffer | LocalCopy, now: number, timing?: ReadTiming): boolean {
     const state = freshness(header, this.binding.definition.policy, now, Math.random);
     if (state === 'expired' || !this.serve(source, header, state === 'stale' ? state : 'fresh', now, timing))
@@ -147,7 +149,7 @@ export class Read implements EntryRequest, Waiting {
     return true;
   }
 
-  offerOwn(raw: Buffer, now: number): boolean {
+  offerReply(raw: Buffer, now: number): boolean {
     this.appliedBefore = undefined;
     const header = readHeader(raw);
     return header !== undefined && this.serve(raw, header, 'fresh', now);

@@ -141,7 +141,7 @@ export class Fallback implements LoadStore<LocalLease> {
 
   private answer(waiter: FallbackRead, entry: Buffer): void {
     const { read } = waiter;
-    if (!this.stopWaiting(waiter) || read.offerOwn(entry, 0)) return;
+    if (!this.stopWaiting(waiter) || read.offerReply(entry, 0)) return;
     read.reject(new ForewarmError('INVALID_VALUE', `The value of ${read.name} cannot be decoded`));
   }
 

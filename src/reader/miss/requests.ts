@@ -16,6 +16,7 @@ const MISSES_PER_NOTICE = 1000;
 /** One request for a key that reads wait for. Times are monotonic. */
 export interface MissRequest {
   readonly subject: Subject;
+  /** These two are as in `Miss`. */
   readonly number: number;
   readonly seen: number;
   readonly askedAt: number;
@@ -37,7 +38,10 @@ export interface RequestOptions {
   unserved(notice: MissNotice): void;
 }
 
-/** Sends misses to the workers that serve them, in turn. Those of one turn of the event loop travel together. */
+/**
+ * Publishes misses to the workers that serve them, in rotation. Those of one turn of the event loop travel
+ * together. A worker takes them in `LoadService.serve`, and `Waiters` gets the replies.
+ */
 export class MissRequests {
   private pending = new Map<Definition, MissRequest[]>();
   private readonly absent = new LRUCache<string, true>({ max: 100, ttl: ABSENT_MS });
@@ -91,6 +95,7 @@ export class MissRequests {
     this.route(definition, route, misses);
   }
 
+  /** Gives each miss to a worker, and to another if that one turns out not to be listening. */
   private route(definition: Definition, route: Route | undefined, misses: Map<MissRequest, Miss>): void {
     const present = route?.workers.filter((worker) => !this.absent.has(worker)) ?? [];
     if (present.length === 0) this.options.unserved(this.noticeOf(definition, false, misses));

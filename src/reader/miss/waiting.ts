@@ -6,7 +6,7 @@ import type { ReadTiming } from '../hit/entry-reads.js';
 export interface Waiting extends Subject {
   /** Infinite for a key that is being warmed. */
   readonly wait: number;
-  /** The stamp of the entry that it found and could not serve, or 0. */
+  /** The stamp (the time of writing) of the entry that it found and could not serve, or 0. */
   readonly seen: number;
   /** On the monotonic clock. */
   waitingSince: number | undefined;
@@ -14,9 +14,10 @@ export interface Waiting extends Subject {
   unreadable: unknown;
   /** Its caller has left. */
   abandoned(): boolean;
+  /** What a poll has read from Redis. */
   take(raw: Buffer | null, timing: ReadTiming): boolean;
   /** A result that came in a reply, rather than from a read of Redis. It never fills a local copy. */
-  offerOwn(raw: Buffer, now: number): boolean;
+  offerReply(raw: Buffer, now: number): boolean;
   /** What Redis holds, now that loading has failed or the wait has run out. */
   offerOnError(raw: Buffer | null, now: number): boolean;
   reject(error: ForewarmError): void;

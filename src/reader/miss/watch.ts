@@ -8,7 +8,7 @@ import type { Asks } from '../asks.js';
 import { type Diagnosis, STILL_LOADING, undecodable, waitTimeout } from './diagnosis.js';
 import { nextStep, type WaitState } from './next-step.js';
 import type { Poll, Polls } from './polls.js';
-import type { MissRequests } from './requests.js';
+import type { MissRequest, MissRequests } from './requests.js';
 import type { Stalls } from './stalls.js';
 import type { Waiting } from './waiting.js';
 
@@ -31,6 +31,7 @@ export interface WatchServices {
 
 interface Waiter {
   readonly read: Waiting;
+  /** When its first read of Redis was sent. All times here are monotonic. */
   readonly begunAt: number;
   readonly deadline: number;
   /** Replies to requests from this number on are for it. An earlier one may predate an invalidation that it must see. */
@@ -39,10 +40,12 @@ interface Waiter {
   diagnosis?: Promise<Diagnosis>;
   /** When it stops waiting for its last poll too. */
   lastChanceAt?: number;
+  /** These two are as in `WaitState`, and take effect at the next poll. */
   failure?: ForewarmError | undefined;
   refusal?: ForewarmError | undefined;
 }
 
+/** The time between a key's requests. It doubles from `first` to `longest`. */
 const REPEAT_MS = { first: 200, longest: 1000, inABurst: 2000, warm: 3000 };
 const REPEATS_PER_MS = 2;
 const POLL_UNANSWERED = 'this process or Redis is too busy to tell why';
@@ -57,10 +60,11 @@ export class Watch {
   private readonly waiters = new Set<Waiter>();
   private readonly entryKey: string;
   private readonly services: WatchServices;
-  private readonly assignment = {};
+  /** `MissRequests` notes here which worker has the key queued. */
+  private readonly assignment: MissRequest['assignment'] = {};
   private polling = false;
   private pollAgain = false;
-  /** What the next poll does if it finds no load running. */
+  /** What the next poll does if it finds no load running. To hedge is to ask, and to offer the key to a second worker. */
   private afterPoll: 'nothing' | 'ask' | 'hedge' = 'nothing';
   private repeatMs = REPEAT_MS.first;
   private repeatAt = Infinity;
@@ -87,6 +91,7 @@ export class Watch {
     this.setTimer(Math.min(this.repeatAt, waiter.deadline));
   }
 
+  /** A reply comes from the script that ends the load (lua/lib/commit.lua), or from a worker that refuses it. */
   receive(reply: Reply): void {
     for (const waiter of this.waiters) {
       if (waiter.firstNumber > reply.number || reply.kind === 'retry') break;
@@ -111,7 +116,7 @@ export class Watch {
   private offer(waiter: Waiter, entry: Buffer): void {
     const { read } = waiter;
     read.unreadable = undefined;
-    if (read.abandoned() || read.offerOwn(entry, stampOf(entry))) this.remove(waiter);
+    if (read.abandoned() || read.offerReply(entry, stampOf(entry))) this.remove(waiter);
     else waiter.failure = this.undecodable(read, entry);
   }
 
@@ -125,6 +130,7 @@ export class Watch {
   private ask(seen: number, hedge: boolean): void {
     const { requests, asks } = this.services;
     const replyTo = this.services.newAddress();
+    // The request carries the latest deadline of any read. A `warm` has none, and counts only if it is alone.
     const rank = ({ deadline }: Waiter): number => (deadline === Infinity ? -Infinity : deadline);
     const last = [...this.waiters].reduce((latest, waiter) =>
       rank(waiter) > rank(latest) ? waiter : latest,
@@ -145,6 +151,7 @@ export class Watch {
     }
   }
 
+  /** One poll runs at a time. The calls that come during it share the next. */
   private poll(): void {
     this.pollAgain = true;
     if (this.polling || this.waiters.size === 0) return;
