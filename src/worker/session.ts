@@ -119,10 +119,12 @@ export class Session {
     const inTime = await settlesWithin(drained, drainMs);
     loads.abort('The worker is stopping');
     if (!inTime) await settlesWithin(drained, handBackMs);
-    await settlesWithin(Promise.all([this.consumers?.end(), this.report()]), 100);
+    await settlesWithin(
+      Promise.all([this.consumers?.end(), this.report(), this.services.closeReader()]),
+      100,
+    );
     this.consumers?.disconnect();
     connections.close();
-    await this.services.closeReader();
   }
 
   /** Also after a wipe, or a silence, has taken it off the list. */

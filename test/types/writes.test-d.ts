@@ -31,6 +31,17 @@ test("tags and previous() get the schemas' output", () => {
   });
 });
 
+test("a handler's inputs are typed like a reader's values", () => {
+  defineHandler(ranking, {
+    async loadMany([item], ctx) {
+      expectTypeOf(await ctx.get(ranking)).toEqualTypeOf<string[] | undefined>();
+      expectTypeOf(await ctx.getMany(product, [{ id: 1 }])).toEqualTypeOf<({ added: Date } | undefined)[]>();
+      // @ts-expect-error the id is a number
+      await item?.get(product, { id: '1' });
+    },
+  });
+});
+
 test("set takes the schema's input or nothing, and params may be left out where there are none", () => {
   expectTypeOf(reader.set(product, { id: 1 }, { added: '2030-01-01' })).toEqualTypeOf<Promise<void>>();
   reader.set(product, { id: 1 }, null);
