@@ -5,7 +5,7 @@ import type { Connection } from '../../redis/connection.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import { runScript } from '../../redis/scripts.js';
 import type { Permits, Usage } from './limits.js';
-import { fairShares, permitsToTake } from './share-permits.js';
+import { fairShares, permitsToTake, processesToTell } from './share-permits.js';
 
 /** Redis keeps a record for five seconds. A permit is not used to the very end of that. */
 const TRUSTED_MS = 4000;
@@ -124,15 +124,9 @@ export class Semaphore {
     }));
   }
 
-  /** The processes that hold more than their share and do not know it, or could take a free permit. */
   private othersOutOfDate(limit: number): string[] {
-    const shares = this.sharesOf(this.own, limit);
-    const free = totalOf(this.everyone, 'held') < limit;
-    const behind = this.claimsWith(this.own).filter(({ process, held, share: known }, index) => {
-      const share = shares[index] as number;
-      return process !== this.id && (share < Math.min(held, known) || (free && held < share));
-    });
-    return [...new Set(behind.map(({ process }) => process))];
+    const processes = processesToTell(limit, this.claimsWith(this.own), this.sharesOf(this.own, limit));
+    return processes.filter((process) => process !== this.id);
   }
 
   /** The other processes' shares come first, and then those of `own`. */

@@ -69,6 +69,25 @@ export function permitsToTake(
   });
 }
 
+/**
+ * The processes that a sync would change: they hold more than their share and do not know it, or can take a
+ * permit. A free one that is kept for another pattern does not count, or two that want it would tell each other
+ * without end.
+ */
+export function processesToTell(
+  limit: number,
+  claims: readonly (PermitClaim & { readonly share: number })[],
+  shares: readonly number[],
+): string[] {
+  const totals = totalsOf(claims, ({ held }) => held);
+  const outOfDate = claims.filter(({ slug, held, share: known }, index) => {
+    const share = shares[index] as number;
+    if (share <= held) return share < Math.min(held, known);
+    return mayTakeSlot(totals.find((total) => total.slug === slug) as PatternTotal, totals, limit);
+  });
+  return [...new Set(outOfDate.map(({ process }) => process))];
+}
+
 function totalsOf(claims: readonly PermitClaim[], runningOf: (claim: PermitClaim) => number): PatternTotal[] {
   const totals = new Map<string, PatternTotal>();
   for (const claim of claims) {

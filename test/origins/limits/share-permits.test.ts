@@ -1,6 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { fairShares, type PermitClaim, permitsToTake } from '../../../src/origins/limits/share-permits.js';
+import {
+  fairShares,
+  type PermitClaim,
+  permitsToTake,
+  processesToTell,
+} from '../../../src/origins/limits/share-permits.js';
 
 const claim = (process: string, slug: string, wanted: number, held = 0, usual = wanted): PermitClaim => ({
   process,
@@ -41,6 +46,20 @@ test.for<[string, PermitClaim[], number]>([
   ],
 ])('%s', ([, claims, expected]) => {
   expect(permitsToTake(8, claims, fairShares(8, claims, 0), 'p')[0]).toBe(expected);
+});
+
+test.for<[string, PermitClaim[], string[]]>([
+  ['one holds too many', [claim('p', 'a', 9, 4), claim('q', 'a', 9)], ['p']],
+  ['one can take a free permit', [claim('p', 'a', 9, 2), claim('q', 'a', 9)], ['q']],
+  [
+    "the free permit is another pattern's",
+    [claim('p', 'a', 9, 3), claim('q', 'a', 9), claim('r', 'a', 9), claim('r', 'b', 0, 0, 1)],
+    ['p'],
+  ],
+])('who is told when %s', ([, claims, expected]) => {
+  const records = claims.map((each) => ({ ...each, share: each.held }));
+
+  expect(processesToTell(4, records, fairShares(4, claims, 0))).toEqual(expected);
 });
 
 test('shares never pass the limit or a demand, and do not depend on who works them out', () => {
