@@ -179,17 +179,17 @@ class RedisReader {
     options: ReadOptions | undefined,
     detailed: boolean,
   ): Promise<unknown> {
+    const scope = this.inputScope();
     const result = new Promise((resolve, reject) => {
       const binding = this.bindings.of(key);
       const settings = callSettings(binding.definition, options, detailed);
-      const scope = this.inputScope();
       if (scope === undefined) this.start(new Read(binding, params, new Call(settings, resolve, reject), 0));
       else
         resolve(
           this.readInputs(scope, (...ends) => [new Read(binding, params, new Call(settings, ...ends), 0)]),
         );
     });
-    return options === undefined ? result : abortable(result, options?.signal);
+    return options === undefined || scope !== undefined ? result : abortable(result, options?.signal);
   }
 
   private readMany(
@@ -198,6 +198,7 @@ class RedisReader {
     options: ReadOptions | undefined,
     detailed: boolean,
   ): Promise<unknown> {
+    const scope = this.inputScope();
     const result = new Promise((resolve, reject) => {
       const binding = this.bindings.of(key);
       if (!Array.isArray(paramsList)) {
@@ -207,13 +208,12 @@ class RedisReader {
         );
       }
       const settings = callSettings(binding.definition, options, detailed);
-      const scope = this.inputScope();
       const prepare: PrepareReads = (...ends) =>
         bulkReads(binding, paramsList, new BulkCall(settings, ...ends));
       if (scope === undefined) for (const read of prepare(resolve, reject)) this.start(read);
       else resolve(this.readInputs(scope, prepare));
     });
-    return abortable(result, options?.signal);
+    return scope !== undefined ? result : abortable(result, options?.signal);
   }
 
   private inputScope(): InputScope | undefined {
@@ -233,7 +233,8 @@ class RedisReader {
     return scope.track(first.definition, names, (observer) => {
       first.call.observer = observer;
       for (const read of reads) this.start(read);
-      return result;
+      // The load must learn of an abort, or it would go on waiting for these reads.
+      return abortable(result, first.call.signal);
     });
   }
 

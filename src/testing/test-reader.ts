@@ -96,10 +96,7 @@ class MemoryReader {
     const definition = this.open(key);
     const { wait, signal } = callSettings(definition, options, true);
     const found = this.keyOf(definition, params);
-    return abortable(
-      this.asInputs(definition, [found], (context) => this.read(found, context, wait)),
-      signal,
-    );
+    return this.asInputs(definition, [found], signal, (context) => this.read(found, context, wait));
   }
 
   async getMany(key: Key, paramsList: readonly unknown[], options?: ReadOptions): Promise<unknown[]> {
@@ -111,10 +108,9 @@ class MemoryReader {
       if (status === 'miss') throw notWaiting(found.name);
       return value;
     };
-    const values = this.asInputs(definition, keys, (context) =>
+    return this.asInputs(definition, keys, signal, (context) =>
       Promise.all(keys.map((found) => readValue(found, context))),
     );
-    return abortable(values, signal);
   }
 
   async getEntries(key: Key, paramsList: readonly unknown[], options?: ReadOptions): Promise<unknown> {
@@ -124,10 +120,9 @@ class MemoryReader {
     const entryOf = async (found: MemoryKey | ForewarmError, context: ReadContext): Promise<unknown> =>
       found instanceof MemoryKey ? this.read(found, context, wait).catch(failedEntry) : failedEntry(found);
     const valid = keys.filter((found) => found instanceof MemoryKey);
-    const entries = this.asInputs(definition, valid, (context) =>
+    return this.asInputs(definition, valid, signal, (context) =>
       Promise.all(keys.map((found) => entryOf(found, context))),
     );
-    return abortable(entries, signal);
   }
 
   async set(key: Key, params: unknown, value: unknown): Promise<void> {
@@ -203,12 +198,13 @@ class MemoryReader {
   private asInputs<Result>(
     definition: Definition,
     keys: readonly MemoryKey[],
+    signal: AbortSignal | undefined,
     read: (context: ReadContext) => Promise<Result>,
   ): Promise<Result> {
     const scope = currentScope();
-    if (scope?.prefix !== this.cache.prefix) return read({ definition });
+    if (scope?.prefix !== this.cache.prefix) return abortable(read({ definition }), signal);
     const names = keys.map(({ name }) => name);
-    return scope.track(definition, names, (observer) => read({ definition, observer }));
+    return scope.track(definition, names, (observer) => abortable(read({ definition, observer }), signal));
   }
 
   private async read(key: MemoryKey, context: ReadContext, wait: number): Promise<Entry<unknown>> {

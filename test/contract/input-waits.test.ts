@@ -2,6 +2,7 @@ import { defineKey, defineOrigin } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { coded, failureOf } from '../support/failure.js';
+import { heldHandler } from '../support/held-handler.js';
 import { ids } from '../support/ids.js';
 import { contract } from './contract.js';
 
@@ -11,6 +12,28 @@ const [a, b] = [key('a'), key('b')];
 const one = { id: '1' };
 
 contract((test) => {
+  test('a handler that aborts one read can go on to the next', async ({ cache }) => {
+    const slow = defineKey('slow:{id}', { ttl: '10m', wait: '20s' });
+    const { handler, loads } = heldHandler(slow);
+    const impatience = new AbortController();
+    const reader = await cache.open(
+      handler,
+      defineHandler(b, { load: () => 'second choice' }),
+      defineHandler(a, {
+        timeout: '3s',
+        load: (params, ctx) =>
+          ctx.get(slow, params, { signal: impatience.signal }).catch(() => ctx.get(b, params)),
+      }),
+    );
+
+    const reading = reader.get(a, one);
+    const load = await loads.next();
+    impatience.abort();
+
+    expect(await reading).toBe('second choice');
+    load.resolve('late');
+  });
+
   test('a cycle fails, and names its keys', async ({ cache }) => {
     const reader = await cache.open(
       defineHandler(a, { load: (params, ctx) => ctx.get(b, params) }),
