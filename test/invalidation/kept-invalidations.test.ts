@@ -4,6 +4,7 @@ import { entryNames } from '../support/entries.js';
 import { eventually } from '../support/eventually.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
+import { heldHandler } from '../support/held-handler.js';
 import type { Rig } from '../support/rig.js';
 
 const film = defineKey('film:{id}', { ttl: '10m', tags: ({ id }) => [`film:${id}`] });
@@ -60,4 +61,22 @@ test('while a tag cannot be invalidated, only the values that have it are withhe
     { status: 'error', error: coded('REDIS_UNAVAILABLE') },
     { status: 'fresh', value: 'other' },
   ]);
+});
+
+test('a read does not get the result of a load that a kept invalidation would have stopped', async ({
+  rig,
+}) => {
+  const { handler, loads } = heldHandler(film);
+  await rig.worker([handler]);
+  const { reader } = await cutOff(rig, 'queueRedis');
+  await rig.reader({ queueRedis: rig.connection.redis }).refresh(film, two);
+  const load = await loads.next();
+  await failureOf(reader.invalidateTag('film:2'));
+
+  const reading = reader.getEntries(film, [two]);
+  const [state] = await rig.keys('*film:2*:s');
+  await eventually(async () => expect(await rig.redis.hexists(state, 'late')).toBe(1));
+  load.resolve('old');
+
+  expect(await reading).toMatchObject([{ status: 'error', error: coded('REDIS_UNAVAILABLE') }]);
 });

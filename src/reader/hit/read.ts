@@ -113,7 +113,8 @@ export class Read implements EntryRequest, Waiting {
     this.seen = stampOf(raw);
     if (this.call.wait > 0) {
       this.call.observer?.missed(this.name);
-      this.call.missed(this, timing.begunAt);
+      // A read that begins again, after a kept invalidation, keeps its deadline.
+      this.call.missed(this, this.waitingSince ?? timing.begunAt);
     } else {
       this.binding.asks.inBackground(this, 'miss', this.seen, 0);
       if (!this.offerOnError(raw, timing.now)) this.giveMiss();
@@ -150,7 +151,6 @@ export class Read implements EntryRequest, Waiting {
   }
 
   offerReply(raw: Buffer, now: number): boolean {
-    this.appliedBefore = undefined;
     const header = readHeader(raw);
     return header !== undefined && this.serve(raw, header, 'fresh', now);
   }
@@ -170,6 +170,8 @@ export class Read implements EntryRequest, Waiting {
         this.waitingSince === undefined ? this.wait : this.waitingSince + this.wait + fallback.spareMs - now;
       if (withinMs >= 1) {
         this.waitingSince ??= now;
+        // Its load begins after this read did, so no kept invalidation concerns the result.
+        this.appliedBefore = undefined;
         this.call.observer?.missed(this.name);
         fallback.loads.add(fallback.handler, this, Math.floor(withinMs));
         return;
