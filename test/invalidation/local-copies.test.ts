@@ -154,3 +154,20 @@ test('without holders, a burst of writes asks for them a few times and publishes
   expect(await statistic(soloRig.redis, 'cmdstat_hgetall')).toBeLessThan(50);
   expect(await statistic(soloRig.redis, 'cmdstat_publish')).toBe(0);
 });
+
+test.concurrent('a tag drops the copy of a composed value only if an input has it', async ({ rig }) => {
+  const page = defineKey('page:{id}', { ttl: '1h', wait: '20s', local: true });
+  await rig.worker([defineHandler(page, { load: (params, ctx) => ctx.get(plainFilm, params) })]);
+  const [writer, holder] = [rig.reader(), rig.reader()];
+  await writer.set(plainFilm, one, 'old');
+  const readPage = () => holder.getEntry(page, one, { wait: 0 });
+  await untilLocal(holder, readPage);
+  const hitsBefore = await localHits(holder);
+
+  await writer.invalidateTag('shop:2');
+  await readPage();
+  expect(await localHits(holder)).toBe(hitsBefore + 1);
+
+  await writer.invalidateTag('shop:1');
+  expect(await readPage()).toMatchObject({ status: 'miss' });
+});

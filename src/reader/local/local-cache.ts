@@ -99,8 +99,10 @@ export class LocalCache {
   /** A copy that may have tags which this reader cannot work out is dropped with any tag. */
   private tagsOf({ name, params, raw, value }: DecodedEntry): string[] {
     const { definition } = this;
-    const tags = tagsOfEntry(definition, name, params, value, inheritedTagsOf(raw));
-    const taggedByOthers = definition.tags === undefined && epochOf(raw) !== 0;
+    const inherited = inheritedTagsOf(raw);
+    const tags = tagsOfEntry(definition, name, params, value, inherited);
+    // An entry has an epoch if it has tags or inputs.
+    const taggedByOthers = definition.tags === undefined && inherited.length === 0 && epochOf(raw) !== 0;
     if (taggedByOthers || !this.tagsWatch.knowsTagsOf(definition)) tags.push(explicitTag(ANY_TAG));
     return tags;
   }
