@@ -19,6 +19,8 @@ export interface ReloadServices {
   readonly keysInUse: KeysInUse;
   readonly asks: Asks;
   readonly names: Names;
+  /** A reader that is closing removes what still awaits its reload, or the old values would outlive it. */
+  closing(): boolean;
 }
 
 /** An entry that is served until its load ends. */
@@ -64,7 +66,7 @@ export class Reloading extends Removal {
       const ended = await Promise.all(loading.map((marked) => this.check(marked)));
       loading = loading.filter((_, index) => !ended[index]);
       if (loading.length + hottestLast.length === 0) return;
-      await sleep(pause);
+      if (loading.length > 0) await sleep(pause);
     }
   }
 
@@ -93,11 +95,11 @@ export class Reloading extends Removal {
 
   /** Tells whether the entry has been replaced or removed. */
   private async check(marked: Marked): Promise<boolean> {
-    const { entries, asks } = this.services;
+    const { entries, asks, closing } = this.services;
     const { subject, writtenAt } = marked;
     const now = monotonicNow();
     marked.deadline ??= now + subject.definition.policy.wait;
-    const state = await entries.checkReload(subject.entryKey, writtenAt, now >= marked.deadline);
+    const state = await entries.checkReload(subject.entryKey, writtenAt, now >= marked.deadline || closing());
     if (state === 'reloaded' || state === 'removed') {
       this[state]++;
       return true;

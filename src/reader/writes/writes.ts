@@ -38,6 +38,7 @@ export class Writes {
   private readonly sets: Sets;
   private readonly reloadServices: ReloadServices;
   private readonly inFlight = new Set<Promise<unknown>>();
+  private closing = false;
 
   constructor(connections: Connections, asks: Asks, reporter: Reporter) {
     this.connections = connections;
@@ -50,6 +51,7 @@ export class Writes {
       keysInUse: new KeysInUse(connections),
       asks,
       names: connections.names,
+      closing: () => this.closing,
     };
     this.kept = new KeptInvalidations(
       (targets) => this.ending(targets, this.apply(targets, {}, atOnce)),
@@ -100,6 +102,7 @@ export class Writes {
 
   /** Settles once the calls made so far have, and what was kept has had a last attempt. */
   async close(): Promise<void> {
+    this.closing = true;
     await Promise.allSettled(this.inFlight);
     await this.kept.close();
   }
