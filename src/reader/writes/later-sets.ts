@@ -1,5 +1,6 @@
 import type { Removal } from '../../invalidation/removal.js';
 import type { Remover } from '../../invalidation/tag-sweeps.js';
+import { Lines } from './lines.js';
 
 export interface Changes extends Remover {
   /** Runs a `set` whose turn has come. `write` gives when the entry was written. */
@@ -22,7 +23,8 @@ export class LaterSets {
   private readonly sweeping = new Set<number>();
   /** By entry key, in the order in which they began. */
   private readonly sets = new Map<string, RecordedSet>();
-  private readonly removalsUnderWay = new Map<Promise<unknown>, readonly string[]>();
+  /** By entry key. One that is on its way can no longer spare a value, so a `set` waits for it. */
+  private readonly removals = new Lines();
 
   /** Runs a call, which must make its changes through what it is given. */
   async during<Result>(removal: Removal, run: (changes: Changes) => Promise<Result>): Promise<Result> {
@@ -41,9 +43,8 @@ export class LaterSets {
   }
 
   private set(call: number, entryKey: string, write: () => Promise<number>): Promise<number> {
-    const ahead: Promise<unknown>[] = [];
-    for (const [removal, keys] of this.removalsUnderWay) if (keys.includes(entryKey)) ahead.push(removal);
-    const written = ahead.length === 0 ? write() : Promise.allSettled(ahead).then(write);
+    const ahead = this.removals.ahead([entryKey]);
+    const written = ahead.length === 0 ? write() : Promise.all(ahead).then(write);
     this.sets.delete(entryKey);
     this.sets.set(entryKey, { call, writtenAt: written.catch(() => 0) });
     return written;
@@ -69,8 +70,7 @@ export class LaterSets {
   }
 
   private track<Result>(entryKeys: readonly string[], removal: Promise<Result>): Promise<Result> {
-    this.removalsUnderWay.set(removal, entryKeys);
-    return removal.finally(() => this.removalsUnderWay.delete(removal));
+    return removal.finally(this.removals.enter(() => entryKeys));
   }
 
   private forgetOldSets(): void {

@@ -7,6 +7,7 @@ import {
   tagsReachedBy,
 } from '../../invalidation/inherited-tags.js';
 import { ANY_TAG } from '../../keys/tags.js';
+import { Lines } from './lines.js';
 
 /** A write's place in line. */
 export interface Turn {
@@ -15,68 +16,38 @@ export interface Turn {
   leave(): void;
 }
 
-/** The writes in line under one tag. */
-interface Line {
-  length: number;
-  /** Resolves when all of them have left. */
-  emptied: Promise<unknown>;
-}
-
-/** An invalidation gets into line only once another write looks there, which a bulk change rarely meets. */
-interface Unlisted {
-  readonly targets: readonly Target[];
-  turn: Turn | undefined;
-}
-
-type Lines = Map<string, Line>;
-
 /**
  * Makes one reader's writes take effect in the order of the calls. A write waits only for earlier ones that
  * share a key, a pattern or a tag with it, and invalidations never wait for each other.
  */
 export class WriteOrder {
-  private readonly invalidations: Lines = new Map();
-  private readonly unlisted = new Set<Unlisted>();
-  private readonly sets: Lines = new Map();
-  private readonly refreshes: Lines = new Map();
+  private readonly invalidations = new Lines();
+  private readonly sets = new Lines();
+  private readonly refreshes = new Lines();
 
   ofSet(target: KeyTarget, ownTags: readonly string[]): Turn {
     const tags = [...tagsOfKey(target), ...ownTags.map(explicitTag)];
     const key = [tagOf(target)];
     const earlier = [
-      ...this.invalidationsOf(tags),
-      ...inLine(this.sets, key),
-      ...inLine(this.refreshes, key),
+      ...this.invalidations.ahead(tags),
+      ...this.sets.ahead(key),
+      ...this.refreshes.ahead(key),
     ];
-    return enter(this.sets, tags, earlier);
+    return { ready: allOf(earlier), leave: this.sets.enter(() => tags) };
   }
 
   /** An earlier invalidation that landed later would discard the load that it asks for. */
   ofRefresh(target: KeyTarget): Turn {
     const key = [tagOf(target)];
     const tags = [...tagsOfKey(target), ...(target.definition.tags ? [explicitTag(ANY_TAG)] : [])];
-    return enter(this.refreshes, key, [...this.invalidationsOf(tags), ...inLine(this.sets, key)]);
+    const earlier = [...this.invalidations.ahead(tags), ...this.sets.ahead(key)];
+    return { ready: allOf(earlier), leave: this.refreshes.enter(() => key) };
   }
 
   ofInvalidation(targets: readonly Target[]): Turn {
-    const earlier = this.sets.size === 0 ? [] : inLine(this.sets, targets.flatMap(tagsReachedBy));
-    const unlisted: Unlisted = { targets, turn: undefined };
-    this.unlisted.add(unlisted);
-    return {
-      ready: allOf(earlier),
-      leave: () => {
-        this.unlisted.delete(unlisted);
-        unlisted.turn?.leave();
-      },
-    };
-  }
-
-  private invalidationsOf(tags: readonly string[]): Promise<unknown>[] {
-    for (const unlisted of this.unlisted) {
-      unlisted.turn = enter(this.invalidations, unlisted.targets.flatMap(tagsReachedBy), []);
-    }
-    this.unlisted.clear();
-    return inLine(this.invalidations, tags);
+    const tags = (): string[] => targets.flatMap(tagsReachedBy);
+    const earlier = this.sets.empty ? [] : this.sets.ahead(tags());
+    return { ready: allOf(earlier), leave: this.invalidations.enter(tags) };
   }
 }
 
@@ -90,31 +61,6 @@ export async function inTurn<Result>(turn: Turn, write: () => Promise<Result>): 
   }
 }
 
-function inLine(lines: Lines, tags: readonly string[]): Promise<unknown>[] {
-  return lines.size === 0 ? [] : tags.flatMap((tag) => lines.get(tag)?.emptied ?? []);
-}
-
 function allOf(earlier: Promise<unknown>[]): Turn['ready'] {
   return earlier.length === 0 ? undefined : Promise.all(earlier);
-}
-
-function enter(lines: Lines, tags: readonly string[], earlier: Promise<unknown>[]): Turn {
-  let resolve: () => void;
-  const left = new Promise<void>((resolveLeft) => (resolve = resolveLeft));
-  for (const tag of tags) {
-    const line = lines.get(tag);
-    if (line === undefined) {
-      lines.set(tag, { length: 1, emptied: left });
-    } else {
-      line.length++;
-      line.emptied = line.emptied.then(() => left);
-    }
-  }
-  return {
-    ready: allOf(earlier),
-    leave() {
-      for (const tag of tags) if (--(lines.get(tag) as Line).length === 0) lines.delete(tag);
-      resolve();
-    },
-  };
 }
