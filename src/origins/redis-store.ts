@@ -253,6 +253,7 @@ export class RedisStore implements LoadStore<RedisLease> {
         timing,
         tagged ? lease.index.position.epoch : 0,
       );
+      await patiently(() => this.dropReleasedEntry(handler, lease));
       const storeBy = tagged ? await this.join(lease, pending.keepMs, tags, inheritedTags) : undefined;
       const superseded = this.services.routes.isSuperseded(key);
       return patiently(() => this.leases.commit({ lease, pending, storeBy, superseded }));
@@ -267,6 +268,16 @@ export class RedisStore implements LoadStore<RedisLease> {
     }
     await patiently(() => this.leases.release(lease));
     return { outcome: 'lost', again: false };
+  }
+
+  /**
+   * Readers fall back on the entry that 0.1.0 stored under another name. It would come back when the new one is
+   * invalidated through a tag or an input that the old one lacks.
+   */
+  private async dropReleasedEntry({ key }: Loader, { name, params }: Lease): Promise<void> {
+    const { cache, names } = this.services.connections;
+    const released = key.naming.releasedName(name, params);
+    if (released !== undefined) await cache.run((client) => client.unlink(names.entries(key)(released)));
   }
 
   /**

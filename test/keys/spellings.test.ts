@@ -2,6 +2,7 @@ import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { expect } from 'vitest';
 import { z } from 'zod';
+import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
 
 const define = (id) => defineKey('user:{id}', { ttl: '1h', wait: '20s', params: z.object({ id }) });
@@ -56,4 +57,20 @@ test('an entry under the name that 0.1.0 gave it is a hit, until it is invalidat
   expect(await reader.getMany(defaulted, [id, { id: '43' }])).toEqual(['released', 'loaded']);
   await reader.invalidate(defaulted, id);
   expect(await reader.get(defaulted, id)).toBe('loaded');
+});
+
+test('once a load has replaced such an entry, it does not come back', async ({ rig }) => {
+  const tags = (_params, value) => [value];
+  const withTags = (id) => defineKey('user:{id}', { ttl: '1h', wait: '20s', params: z.object({ id }), tags });
+  const tagged = withTags(z.string().default('1'));
+  await rig.worker([defineHandler(tagged, { load: () => 'loaded' })]);
+  const reader = rig.reader();
+  await reader.set(withTags(z.string().transform(String)), id, 'released');
+  expect(await reader.get(tagged, id)).toBe('released');
+  await reader.refresh(tagged, id);
+  await eventually(async () => expect(await reader.get(tagged, id)).toBe('loaded'));
+
+  await reader.invalidateTag('loaded');
+
+  expect(await reader.get(tagged, id)).toBe('loaded');
 });
