@@ -13,4 +13,4 @@ labels:
 images:
   - name: forewarm-worker
     newName: registry.example.com/forewarm-worker
-    newTag: 0.1.0
+    newTag: 0.2.0

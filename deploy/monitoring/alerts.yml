@@ -1,4 +1,4 @@
-# Prometheus alert rules. docs/runbook.md says what to do about each.
+# Prometheus alert rules. The runbook in docs/production.md says what to do about each.
 groups:
   - name: forewarm
     rules:

@@ -64,7 +64,7 @@ test('every series that an alert uses exists before anything is read or loaded',
 });
 
 test('the docs list exactly the metrics that there are', async ({ rig }) => {
-  const docs = readFileSync(new URL('../../docs/monitoring.md', import.meta.url), 'utf8');
+  const docs = readFileSync(new URL('../../docs/production.md', import.meta.url), 'utf8');
   const { text } = await afterTraffic(rig);
   expect(docs.match(/(?<=^\| `)forewarm_\w+/gm)?.sort()).toEqual(text.match(/(?<=^# TYPE )\w+/gm)?.sort());
 });

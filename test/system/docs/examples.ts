@@ -6,16 +6,35 @@ export const PAGES = ['README.md', ...readdirSync(join(root, 'docs')).map((name)
   (page) => page.endsWith('.md'),
 );
 
-/** A page's `ts` blocks that import from the package, by the file name in their first line or by their line number. */
+export function textOf(page: string): string {
+  return readFileSync(join(root, page), 'utf8');
+}
+
+interface Block {
+  language: string;
+  code: string;
+  /** The file that its first line names, as in `// keys.ts`. */
+  file: string | undefined;
+}
+
+export function blocksOf(page: string): Block[] {
+  return [...textOf(page).matchAll(/^```(\w+)\n(.*?)^```/gms)].map(([, language = '', code = '']) => ({
+    language,
+    code,
+    file: /^\/\/ ([\w/-]+\.ts)\b/.exec(code)?.[1],
+  }));
+}
+
+/**
+ * A page's `ts` blocks that name their file or import from the package, by file name. Where a page gives a
+ * file anew, the later version gets a name of its own beside the first.
+ */
 export function examplesOf(page: string): Record<string, string> {
-  const text = readFileSync(join(root, page), 'utf8');
   const examples: Record<string, string> = {};
-  for (const { 1: code = '', index } of text.matchAll(/^```ts\n(.*?)^```/gms)) {
-    if (!/from 'forewarm[/']/.test(code)) continue;
-    const name =
-      /^\/\/ ([\w/-]+\.ts)\b/.exec(code)?.[1] ?? `line-${text.slice(0, index).split('\n').length}.ts`;
-    if (name in examples) throw new Error(`${page} has two examples called ${name}`);
-    examples[name] = code;
+  for (const [index, { language, code, file }] of blocksOf(page).entries()) {
+    if (language !== 'ts' || (file === undefined && !/from 'forewarm[/']/.test(code))) continue;
+    const name = file ?? `block-${index}.ts`;
+    examples[name in examples ? name.replace(/ts$/, `${index}.ts`) : name] = code;
   }
   return examples;
 }

@@ -8,6 +8,8 @@ test('the recipes compile and run with real packages in place of what they decla
   const example = await install('test/system/examples/recipes');
   const main = readFileSync(join(example.dir, 'src/main.ts'), 'utf8');
   for (const [name, code] of Object.entries(examplesOf('docs/recipes.md'))) {
+    // The tests of the docs run this one, which needs no real package.
+    if (code.includes('forewarm/testing')) continue;
     expect(main, `main.ts does not run ${name}`).toContain(`./${name.replace(/ts$/, 'js')}`);
     const real = code.replace(/^declare \w+ (\w+).*/gm, "import { $1 } from './application.js';");
     writeFileSync(join(example.dir, 'src', name), real);
