@@ -91,6 +91,7 @@ export class BatchLoad {
       if ('skipped' in claim) reports.skipped(this.handler, requests[index] as LoadRequest, claim);
       else leases.push(claim);
     });
+    if (leases.length === 0) this.pattern.breaker.skipped(monotonicNow());
     if (check.status === 'fulfilled') return leases;
     this.giveBack(leases, check.reason);
     return [];

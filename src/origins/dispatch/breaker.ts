@@ -80,7 +80,7 @@ export class Breaker {
 
   /**
    * Whether a request may go to the origin. While the breaker is open there is one probe a second: a request
-   * and a canary by turns, since the request may be for a bad id, or be skipped for its key's backoff.
+   * and a canary by turns, since the request may be for a bad id.
    */
   admits(now: number): boolean {
     const lastProbeAt = this.nextProbeAt - PROBE_EVERY_MS;
@@ -89,6 +89,11 @@ export class Breaker {
     if (this.canaryOwed || !this.takeProbe(now)) return false;
     this.canaryOwed = this.goodKeys.length > 0;
     return true;
+  }
+
+  /** A batch has made no call, as for a key in its backoff. A hot key must not use up every probe in that way. */
+  skipped(now: number): void {
+    if (this.openedBy !== undefined) this.nextProbeAt = Math.min(this.nextProbeAt, now);
   }
 
   /** The key to load now in order to test the origin, if any. */

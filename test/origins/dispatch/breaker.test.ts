@@ -37,10 +37,19 @@ test('while open it lets one probe a second through, and follows each with a goo
   const breaker = after(`+x +y ${BAD} -y -x`);
 
   expect([0, 999, 1000, 1001].map((now) => breaker.admits(now))).toEqual([false, false, true, false]);
-  // The probe was skipped, and other requests are ahead of the dispatcher's timer.
+  // Other requests are ahead of the dispatcher's timer.
   expect(breaker.admits(2000)).toBe(false);
   expect([1999, 2000, 3000].map((now) => breaker.takeCanary(now)?.name)).toEqual([undefined, 'y', undefined]);
   expect(breaker.admits(3000)).toBe(true);
+});
+
+test('a probe that makes no call is given to the next request', () => {
+  const breaker = after('-a -b !x !y !z');
+  expect([1000, 1001].map((now) => breaker.admits(now))).toEqual([true, false]);
+
+  breaker.skipped(1002);
+
+  expect([1003, 1004].map((now) => breaker.admits(now))).toEqual([true, false]);
 });
 
 test('an outage that nothing has tested for three seconds refuses no request', () => {
