@@ -13,7 +13,7 @@ const SPARE_NOTHING = [0];
 /** What `invalidate` gives for an entry that it was told to spare. */
 export const SPARED = -1;
 
-/** The old entry is gone after the first two. */
+/** With `reloaded` and `removed` the old entry is gone. Otherwise it still awaits its load. */
 export type ReloadState = 'reloaded' | 'removed' | 'loading' | 'idle';
 
 /** Changes to entries from outside a load. */
@@ -21,7 +21,7 @@ export class Entries {
   private readonly connections: Connections;
   private readonly tokens = new Tokens();
   private readonly scripts: Record<
-    'invalidate' | 'beginSet' | 'set' | 'refresh' | 'fenceLoad' | 'dropOldEpoch' | 'isGone',
+    'invalidate' | 'beginSet' | 'set' | 'markDue' | 'fenceLoad' | 'dropOldEpoch' | 'isGone',
     BatchedScript<number>
   >;
   private readonly aheadMarks: BatchedScript<[number, Buffer | null]>;
@@ -40,7 +40,7 @@ export class Entries {
       invalidate: new BatchedScript(cacheWrites, 'invalidate'),
       beginSet: new BatchedScript(cache, 'beginSet'),
       set: new BatchedScript(cacheWrites, 'set'),
-      refresh: new BatchedScript(cache, 'markDue'),
+      markDue: new BatchedScript(cache, 'markDue'),
       fenceLoad: new BatchedScript(cacheWrites, 'fenceLoad'),
       dropOldEpoch: new BatchedScript(cacheWrites, 'dropOldEpoch'),
       isGone: new BatchedScript(cache, 'isGone'),
@@ -97,7 +97,7 @@ export class Entries {
   }
 
   markDue(entryKey: string): Promise<unknown> {
-    return this.scripts.refresh.add({ keys: [entryKey, stateKey(entryKey)], args: NO_ARGS });
+    return this.scripts.markDue.add({ keys: [entryKey, stateKey(entryKey)], args: NO_ARGS });
   }
 
   /** Flags an entry as covered by refresh-ahead. Gives its Redis's time, and enough bytes for `readHeader`. */

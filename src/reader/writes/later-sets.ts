@@ -2,6 +2,7 @@ import type { Removal } from '../../invalidation/removal.js';
 import type { Remover } from '../../invalidation/tag-sweeps.js';
 import { Lines } from './lines.js';
 
+/** How one call changes entries, so that its removals and this reader's later sets keep their order. */
 export interface Changes extends Remover {
   /** Runs a `set` whose turn has come. `write` gives when the entry was written. */
   set(entryKey: string, write: () => Promise<number>): Promise<number>;

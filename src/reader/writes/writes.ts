@@ -54,7 +54,7 @@ export class Writes {
       closing: () => this.closing,
     };
     this.kept = new KeptInvalidations(
-      (targets) => this.ending(targets, this.apply(targets, {}, atOnce)),
+      (targets) => this.copies.after(targets, this.apply(targets, {}, atOnce)),
       reporter,
     );
   }
@@ -68,7 +68,7 @@ export class Writes {
       this.kept.applyReaching([...tagsOfKey(subject), ...prepared.tags.map(explicitTag)]).catch(() => {});
     }
     const written = this.sets.run({ subject, prepared, targets, allowedMs: this.timeAllowed(definition) });
-    const refusal = await this.keptOnFailure(targets, this.ending(targets, written));
+    const refusal = await this.complete(targets, written);
     if (refusal !== undefined) throw refusal;
   }
 
@@ -77,7 +77,7 @@ export class Writes {
     options: InvalidateOptions,
     schedule?: Scheduler,
   ): Promise<InvalidationCounts> {
-    return this.keptOnFailure(targets, this.ending(targets, this.apply(targets, options, schedule)));
+    return this.complete(targets, this.apply(targets, options, schedule));
   }
 
   invalidateEach(
@@ -132,16 +132,14 @@ export class Writes {
     );
   }
 
-  private keptOnFailure<Result>(targets: readonly Target[], change: Promise<Result>): Promise<Result> {
-    return change.catch((error) => {
-      if (error.code === 'REDIS_UNAVAILABLE') this.kept.keep(targets);
-      throw error;
-    });
-  }
-
-  /** The step that ends every change: no local copy outlives it. */
-  private ending<Result>(targets: readonly Target[], change: Promise<Result>): Promise<Result> {
-    return this.tracked(this.copies.after(targets, change));
+  /** Ends a change: no local copy outlives it, and if Redis is away it is kept for later. */
+  private complete<Result>(targets: readonly Target[], change: Promise<Result>): Promise<Result> {
+    return this.tracked(
+      this.copies.after(targets, change).catch((error) => {
+        if (error.code === 'REDIS_UNAVAILABLE') this.kept.keep(targets);
+        throw error;
+      }),
+    );
   }
 
   private tracked<Result>(call: Promise<Result>): Promise<Result> {
