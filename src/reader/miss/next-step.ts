@@ -32,3 +32,11 @@ export function nextStep(read: WaitState, key: KeyState): Step {
   if (read.ranOut) return { action: 'time-out' };
   return key.overdueMs >= read.waitMs ? { action: 'serve-old-or-wait' } : { action: 'wait' };
 }
+
+/**
+ * Until when a read whose wait has run out awaits its last poll. A slow first read of Redis has used up some of
+ * that time. One that took all of it was held up by this process, which must not cost the read its last poll.
+ */
+export function lastChance(deadline: number, redisTimeout: number, now: number): number {
+  return (now < deadline + redisTimeout ? deadline : now) + redisTimeout;
+}

@@ -6,7 +6,7 @@ import { monotonicNow } from '../../redis/monotonic.js';
 import { clearTimeout, setTimeout } from '../../redis/timers.js';
 import type { Asks } from '../asks.js';
 import { type Diagnosis, STILL_LOADING, undecodable, waitTimeout } from './diagnosis.js';
-import { nextStep, type WaitState } from './next-step.js';
+import { lastChance, nextStep, type WaitState } from './next-step.js';
 import type { Poll, Polls } from './polls.js';
 import type { MissRequest, MissRequests } from './requests.js';
 import type { Stalls } from './stalls.js';
@@ -220,13 +220,15 @@ export class Watch {
   private setTimer(at: number): void {
     if (at >= this.timerAt) return;
     clearTimeout(this.timer);
-    this.timerAt = at;
-    this.timer = setTimeout(() => this.onTimer(), Math.max(1, Math.ceil(at - monotonicNow())));
+    const now = monotonicNow();
+    this.timerAt = Math.max(at, now);
+    this.timer = setTimeout(() => this.onTimer(), Math.max(1, Math.ceil(at - now)));
   }
 
   private onTimer(): void {
     const { diagnose, redisTimeout, stalls } = this.services;
     const now = monotonicNow();
+    const blockedMs = Math.max(0, now - this.timerAt);
     this.timerAt = Infinity;
     if (now >= this.repeatAt) {
       this.repeatMs = Math.min(2 * this.repeatMs, REPEAT_MS.longest);
@@ -238,8 +240,7 @@ export class Watch {
     for (const waiter of this.waiters) {
       const { read, deadline } = waiter;
       if (now >= deadline && waiter.diagnosis === undefined) {
-        // The last poll gets its full time even if this process was blocked past the deadline.
-        waiter.lastChanceAt = now + redisTimeout;
+        waiter.lastChanceAt = lastChance(deadline + blockedMs, redisTimeout, now);
         waiter.diagnosis = diagnose(read.definition);
         stalls.ranOut(this.entryKey, read.wait, waiter.begunAt);
         this.poll();

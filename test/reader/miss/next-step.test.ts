@@ -1,6 +1,12 @@
 import { expect, test } from 'vitest';
 import { ForewarmError } from '../../../src/errors.js';
-import { type KeyState, nextStep, type Step, type WaitState } from '../../../src/reader/miss/next-step.js';
+import {
+  type KeyState,
+  lastChance,
+  nextStep,
+  type Step,
+  type WaitState,
+} from '../../../src/reader/miss/next-step.js';
 
 const [failure, backoff] = ['its load', 'an earlier load'].map(
   (text) => new ForewarmError('LOAD_FAILED', text),
@@ -27,4 +33,12 @@ test.for<[string, Partial<WaitState>, Partial<KeyState>, Step]>([
       { leased: false, backoff: undefined, overdueMs: 0, ...key },
     ),
   ).toEqual(expected);
+});
+
+test.for([
+  ['on time', 400, 1400],
+  ['after a slow first read', 990, 1400],
+  ['after a first read that a blocked process held up', 7000, 8000],
+] as const)('the last poll of a wait of 400 ms, %s', ([, now, until]) => {
+  expect(lastChance(400, 1000, now)).toBe(until);
 });
