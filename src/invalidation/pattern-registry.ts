@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Definition } from '../keys/key.js';
+import { type Definition, slugOf } from '../keys/key.js';
 import { isCluster } from '../redis/client.js';
 import { type Runner, unavailable } from '../redis/connection.js';
 import type { Connections } from '../redis/connections.js';
@@ -16,7 +16,15 @@ export const WRITER_LEASE_MS = 50;
 /** The same for a worker's loads. It outlasts the second between two reports, which read the registry too. */
 export const WORKER_LEASE_MS = 1500;
 
+/** As in lua/invalidation/registry-report.lua: workers that have not reported for this long have stopped. */
+const SILENT_MS = 5000;
 const COMPLETE = 'complete';
+
+/** The workers that have one tags function for a key. */
+interface TagsReport {
+  readonly signature: string;
+  readonly reportedAt: number;
+}
 
 /** The registry at one moment. lua/lib/registry.lua describes its fields. */
 export class Snapshot {
@@ -24,14 +32,17 @@ export class Snapshot {
   readonly inputs = new Set<string>();
   private readonly fields: Record<string, string>;
   /** By slug. */
-  private readonly signatures = new Map<string, string[]>();
+  private readonly reports = new Map<string, TagsReport[]>();
+  /** Every load and `set` asks. */
+  private readonly verdicts = new Map<Definition, boolean>();
 
   constructor(fields: Record<string, string>) {
     this.fields = fields;
-    for (const field of Object.keys(fields)) {
+    for (const [field, time] of Object.entries(fields)) {
       const [kind, name = '', signature = ''] = field.split(' ');
       if (kind === 'input') this.inputs.add(name);
-      if (kind === 'tags') this.signatures.set(name, [...(this.signatures.get(name) ?? []), signature]);
+      if (kind === 'tags')
+        this.reports.set(name, [...this.reportsOf(name), { signature, reportedAt: +time }]);
     }
   }
 
@@ -39,18 +50,43 @@ export class Snapshot {
     return this.fields.inputs === COMPLETE;
   }
 
-  /** The signatures of the tags functions that workers have for this key. */
-  signaturesOf({ slug }: Definition): readonly string[] {
-    return this.signatures.get(slug) ?? [];
+  /** Whether a worker has reported this very tags function. */
+  knows(definition: Definition): boolean {
+    return this.reportsOf(definition.slug).some(({ signature }) => signature === tagsSignature(definition));
+  }
+
+  /**
+   * The signatures of the other tags functions that workers have for this key. A neighbouring version's counts, since
+   * a write to it reaches this one, unless its workers stopped before this version's did.
+   */
+  otherSignatures(definition: Definition): string[] {
+    const { slug, pattern, version } = definition;
+    const own = this.reportsOf(slug);
+    const lastReportAt = Math.max(...own.map(({ reportedAt }) => reportedAt));
+    const neighbours = [version - 1, version + 1]
+      .flatMap((other) => this.reportsOf(slugOf(pattern, other)))
+      .filter(({ reportedAt }) => reportedAt > lastReportAt - SILENT_MS);
+    return [...own, ...neighbours]
+      .map(({ signature }) => signature)
+      .filter((signature) => signature !== tagsSignature(definition));
   }
 
   /** Whether some worker would give this key's entries tags that `definition` may not. */
   tagsDiffer(definition: Definition): boolean {
-    return this.signaturesOf(definition).some((other) => other !== '' && other !== tagsSignature(definition));
+    let differ = this.verdicts.get(definition);
+    if (differ === undefined) {
+      differ = this.otherSignatures(definition).some((signature) => signature !== '');
+      this.verdicts.set(definition, differ);
+    }
+    return differ;
   }
 
   auditedAgainst({ slug }: Definition): string | undefined {
     return this.fields[`audited ${slug}`];
+  }
+
+  private reportsOf(slug: string): readonly TagsReport[] {
+    return this.reports.get(slug) ?? [];
   }
 }
 

@@ -46,9 +46,8 @@ export class Upkeep {
     const before = await this.invalidator.registry.report(this.definitions);
     for (const definition of this.definitions) {
       if (definition.tags === undefined || this.unaudited.has(definition)) continue;
-      const known = before.signaturesOf(definition).includes(tagsSignature(definition));
       const audited = this.started || before.auditedAgainst(definition) === tagsRevision(definition);
-      if (!known || !audited) this.unaudited.set(definition, before);
+      if (!before.knows(definition) || !audited) this.unaudited.set(definition, before);
     }
     this.started = true;
     this.working ??= this.work()
@@ -79,7 +78,7 @@ export class Upkeep {
   private async adopt(definition: Definition, before: Snapshot): Promise<void> {
     const signature = tagsSignature(definition);
     // Once their leases have run out, other writers know of this function, and add `ANY_TAG` to what they write.
-    const otherWorkers = before.signaturesOf(definition).some((other) => other !== signature);
+    const otherWorkers = before.otherSignatures(definition).length > 0;
     await sleep(otherWorkers ? WORKER_LEASE_MS + COMMIT_MS : WRITER_LEASE_MS);
     const sameBehaviour = !otherWorkers && before.auditedAgainst(definition)?.startsWith(signature) === true;
     await this.audit(definition, sameBehaviour, otherWorkers);

@@ -146,6 +146,29 @@ test.concurrent('a tag that only newer workers give reaches the copies', async (
   expect(await read(holder)).toBe('miss');
 });
 
+test.concurrent('a tag that only the next version gives reaches the copies, and what was made from them', async ({
+  rig,
+}) => {
+  const { writer, holder } = await fleet(rig);
+  const page = defineKey('page:{id}', { ttl: '1h', wait: '20s' });
+  const next = defineKey('film:{id}', { ...options, version: 2, tags: () => ['new'] });
+  await rig.worker([
+    defineHandler(plainFilm, { load: () => 'loaded' }),
+    defineHandler(page, { load: (params, ctx) => ctx.get(plainFilm, params) }),
+  ]);
+  expect(await writer.get(page, one)).toBe('old');
+  await rig.worker([defineHandler(next, { load: () => 'loaded' })]);
+  expect(await writer.get(next, one, { wait: '20s' })).toBe('loaded');
+  expect(await writer.get(page, one)).toBe('old');
+  await untilIdle(rig);
+  expect(await untilLocal(holder, () => read(holder))).toBe('old');
+
+  await writer.invalidateTag('new');
+
+  expect(await read(holder)).toBe('miss');
+  expect(await writer.getEntry(page, one, { wait: 0 })).toMatchObject({ status: 'miss' });
+});
+
 test('without holders, a burst of writes asks for them a few times and publishes nothing', async ({
   soloRig,
 }) => {
