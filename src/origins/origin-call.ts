@@ -18,7 +18,13 @@ export interface KeyToLoad {
 
 export type LoadResult =
   | ({ readonly kind: 'loaded' } & Prepared)
-  | ({ readonly kind: 'failed'; readonly error: ForewarmError } & Pick<Prepared, 'inheritedTags'>)
+  | {
+      readonly kind: 'failed';
+      readonly error: ForewarmError;
+      readonly inheritedTags?: Prepared['inheritedTags'];
+      /** The handler may have failed only for want of an input. */
+      readonly lackedInput?: boolean;
+    }
   /** The handler threw `ctx.retryAfter(...)`. */
   | { readonly kind: 'deferred'; readonly error: ForewarmError }
   | { readonly kind: 'cancelled' };
@@ -210,8 +216,10 @@ export class OriginCall<Loaded extends KeyToLoad = KeyToLoad> {
     if (result?.kind !== 'loaded' && result?.kind !== 'failed') return result;
     try {
       const inheritedTags = this.inputs.inheritedBy(place);
-      if (inheritedTags === undefined && maxTtl === undefined) return result;
-      return result.kind === 'loaded' ? { ...result, maxTtl, inheritedTags } : { ...result, inheritedTags };
+      if (result.kind === 'failed') return { ...result, inheritedTags, lackedInput: this.inputs.anyMissing };
+      return inheritedTags === undefined && maxTtl === undefined
+        ? result
+        : { ...result, maxTtl, inheritedTags };
     } catch (error) {
       return { kind: 'failed', error: error as ForewarmError };
     }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runInCleanContext } from '../../async-context.js';
-import { ForewarmError } from '../../errors.js';
+import type { ForewarmError } from '../../errors.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import type { Loader } from '../handler.js';
 import type { Booking, Limits } from '../limits/limits.js';
@@ -246,8 +246,7 @@ export class BatchLoad {
     if (loaded.length > 0) return;
     results.forEach((result, index) => {
       // A value that fails its schema is not the origin's fault, and nor is a pause or a failed input.
-      if (result.kind !== 'failed' || result.error.code !== 'LOAD_FAILED') return;
-      if (result.error.cause instanceof ForewarmError) return;
+      if (result.kind !== 'failed' || result.error.code !== 'LOAD_FAILED' || result.lackedInput) return;
       const { name, request } = leases[index] as Lease;
       breaker.failedWith(result.error, name, { alone, cached: request.seen !== 0 }, now);
     });

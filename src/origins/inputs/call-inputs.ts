@@ -36,6 +36,7 @@ export class CallInputs {
   /** By the key's place in the call; under undefined, those of every key. */
   private readonly tags = new Map<number | undefined, InheritedTagSet>();
   private waits: InputWaits | undefined;
+  private unservedReads = 0;
   private closed = false;
 
   constructor(definition: Definition, keys: readonly LoadedKey[], source: InputSource, call: WaitingCall) {
@@ -49,6 +50,11 @@ export class CallInputs {
   /** How long the call has waited for inputs, and so left the origin alone. */
   get waitedMs(): number {
     return this.waits?.waitedMs ?? 0;
+  }
+
+  /** Whether an input has failed, or is still awaited. A failure of the call then says nothing of its own origin. */
+  get anyMissing(): boolean {
+    return this.unservedReads > 0;
   }
 
   /** Whatever `run` reads, through any reader, is an input of the key at `place`, or else of every key. */
@@ -92,6 +98,7 @@ export class CallInputs {
   ): Promise<Result> {
     const tags = this.tags.get(place) ?? new InheritedTagSet();
     this.tags.set(place, tags);
+    this.unservedReads += names.length;
     tags.add((await this.source.prepare?.(definition)) ?? []);
     // Before the read, since a handler may catch its failure and make a value of that.
     for (const name of names) tags.add(tagsOfKey({ definition, name }));
@@ -109,6 +116,7 @@ export class CallInputs {
           missed: (name) => this.openWaits().add(wait, nodeOf(definition, name)),
           served: (name, inherited, epoch) => {
             unserved--;
+            this.unservedReads--;
             wait.inputs.delete(nodeOf(definition, name));
             tags.add(inherited);
             if (epoch !== undefined) this.source.sawComposed?.(epoch);

@@ -27,7 +27,7 @@ export async function diagnose(definition: Definition, fleet: Fleet, queues: Que
       return { cause: `no worker serves ${pattern} (version ${version}). ${cure}`, hopeless: true };
     }
     if (paused) return { cause: `the queue ${origin} is paused. Resume it in Bull Board`, hopeless: true };
-    const backedUp = `the queue ${origin} is backed up, with ${waiting} waiting`;
+    const backedUp = `the queue ${origin} is backed up${waiting > 0 ? `, with ${waiting} waiting` : ''}`;
     const cause =
       heldMs > 0
         ? `${backedUp}, and ${pausedFor(origin, heldMs)}`
