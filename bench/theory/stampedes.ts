@@ -1,5 +1,6 @@
 import { Random } from 'random';
 import { xfetch } from '../../src/entries/freshness.js';
+import { seeded } from '../../test/support/seeded.js';
 
 export const REQUESTS_PER_RECOMPUTE = 140;
 export const BETAS = [0.5, 1, 1.5];
@@ -16,7 +17,7 @@ export function predictedStampede(beta: number): number {
  * Poisson process, and nothing deduplicates them. The unit of time is one recompute.
  */
 export function simulateStampedes(beta: number, expiries: number, seed: number): number[] {
-  const random = new Random(seed);
+  const random = new Random(seeded(seed));
   const gap = random.exponential(REQUESTS_PER_RECOMPUTE);
   const start = beta * (Math.log(REQUESTS_PER_RECOMPUTE * beta) + HEAD_START);
   return Array.from({ length: expiries }, () => {

@@ -4,10 +4,10 @@ import { test } from '../support/fixture.js';
 import { statistic } from '../support/servers.js';
 import { tagIndex } from '../support/tag-index.js';
 
-const KEYS = 100_000;
+const KEYS = process.env.FOREWARM_SOAK === '1' ? 100_000 : 20_000;
 const STEP = 2000;
 
-test('two callers invalidate a tag of 100,000 keys: neither resolves early, and no command is large', {
+test(`two callers invalidate a tag of ${KEYS} keys: neither resolves early, and no command is large`, {
   timeout: 120_000,
 }, async ({ soloRig: rig }) => {
   const film = defineKey('film:{id}', { ttl: '10m', wait: '30s', tags: () => ['films'] });

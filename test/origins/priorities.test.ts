@@ -1,6 +1,9 @@
 import { defineKey, defineOrigin, type Key } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { describe, expect } from 'vitest';
+import { definitionOf } from '../../src/keys/key.js';
+import { openOperator } from '../admin/shop.js';
+import { eventually } from '../support/eventually.js';
 import { coded, failureOf } from '../support/failure.js';
 import { test } from '../support/fixture.js';
 import { ids } from '../support/ids.js';
@@ -49,12 +52,18 @@ describe.concurrent.for(['load', 'loadMany'])('with %s', (kind) => {
   test.for(['the same', 'another'])(
     'a key moves ahead of 300 warming ones when %s reader waits for it',
     async (who, { rig }) => {
-      const { order, queue, untilQueued } = await pausedWorker(rig, item, kind);
+      const { order, queue } = await pausedWorker(rig, item, kind);
       const warmer = rig.reader();
       const warming = warmer.warm(item, ids(300));
-      await untilQueued(300);
+      // The backlog of so many jobs is an estimate.
+      await eventually(async () =>
+        expect((await queue.getPrioritized()).flatMap(({ data }) => data.asks)).toHaveLength(300),
+      );
       const read = (who === 'another' ? rig.reader() : warmer).get(item, { id: '299' });
-      await untilQueued(301);
+      const { queues } = openOperator(rig);
+      await eventually(async () =>
+        expect(await queues.state(definitionOf(item).origin.name)).toMatchObject({ misses: 1 }),
+      );
 
       await queue.resume();
       await read;

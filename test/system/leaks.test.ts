@@ -2,7 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { defineKey } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { eventually } from '../support/eventually.js';
 import { test } from '../support/fixture.js';
 import { statistic } from '../support/servers.js';
@@ -50,7 +50,9 @@ test(`${KEYS} tagged keys come and expire, and leave nothing behind`, {
 
   const { members, expiry, stamps } = tagIndex(rig);
   await eventually(async () => expect(await rig.redis.exists(members, expiry, stamps)).toBe(0), 60_000);
-  await eventually(async () => expect(await rig.keys(`${rig.prefix}:{*`)).toEqual([]));
+  // The write fences last half a minute, and listing them is costly.
+  const seldom = { timeout: 60_000, interval: 500 };
+  await vi.waitFor(async () => expect(await rig.keys(`${rig.prefix}:{*`)).toEqual([]), seldom);
   await eventually(async () => {
     const { heap, redis } = await memory();
     expect(heap - before.heap).toBeLessThan(4);

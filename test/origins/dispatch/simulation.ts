@@ -1,4 +1,5 @@
 import { defineKey } from 'forewarm';
+import { createTestReader } from 'forewarm/testing';
 import { defineHandler } from 'forewarm/worker';
 import { pino } from 'pino';
 import { vi } from 'vitest';
@@ -6,6 +7,7 @@ import { type Definition, definitionOf } from '../../../src/keys/key.js';
 import { Reporter } from '../../../src/observability/reporter.js';
 import { Dispatcher } from '../../../src/origins/dispatch/dispatcher.js';
 import type { Loader } from '../../../src/origins/handler.js';
+import { MemoryWaitGraph } from '../../../src/origins/inputs/wait-graph.js';
 import { ProcessLimits } from '../../../src/origins/limits/process-limits.js';
 import { LoadReports } from '../../../src/origins/load-reports.js';
 import type { Ending, Urgency } from '../../../src/origins/load-request.js';
@@ -37,6 +39,7 @@ export function simulate(slots: number, seed: number) {
       })),
     commit: async (_handler, _leases, results) =>
       results.map(({ kind }) => (kind === 'loaded' ? 'stored' : 'failed')),
+    inputsOf: () => ({ prefix: undefined, graph: new MemoryWaitGraph(), reader: () => createTestReader() }),
     release: async () => {},
   };
   const { origin }: Definition = definitionOf(defineKey('any', { ttl: '1m' }));

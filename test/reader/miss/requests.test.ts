@@ -202,9 +202,11 @@ test.concurrent('a worker stores nothing under a key that the params do not spel
     seen: 0,
   });
 
-  await expect
-    .poll(() => queue.getFailed())
-    .toMatchObject([{ failedReason: expect.stringContaining('spell another key') }]);
+  await eventually(async () =>
+    expect(await queue.getFailed()).toMatchObject([
+      { failedReason: expect.stringContaining('spell another key') },
+    ]),
+  );
   expect(await entryNames(rig)).toEqual([]);
 });
 
@@ -219,7 +221,7 @@ test.concurrent.for(['noeviction', 'volatile-lru'])(
 
     await rig.redis.config('SET', 'maxmemory', '0');
     await reader.refresh(film, one);
-    await expect.poll(() => queue.getCompletedCount()).toBe(1);
+    await eventually(async () => expect(await queue.getCompletedCount()).toBe(1));
     expect(await reader.get(film, one, { wait: 0 })).toBe('1');
   },
 );
@@ -233,6 +235,6 @@ test.concurrent('jobs that fill Redis are dropped, since none can be taken', asy
   await rig.redis.config('SET', 'maxmemory', '1');
   await rig.redis.hdel(queue.toKey('meta'), 'paused');
 
-  await expect.poll(() => rig.redis.zcard(queue.toKey('prioritized'))).toBe(0);
+  await eventually(async () => expect(await rig.redis.zcard(queue.toKey('prioritized'))).toBe(0));
   await rig.redis.config('SET', 'maxmemory', '0');
 });

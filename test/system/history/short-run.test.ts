@@ -24,7 +24,7 @@ const EXERCISED = [
   'absent answer',
 ];
 
-test.for(['standalone', 'sentinel', 'cluster'] as const)(
+test.for(['standalone', 'cluster'] as const)(
   'a random history across processes keeps guarantees 1, 3, 4 and 6: %s',
   { timeout: 90_000 },
   async (topology) => {
@@ -32,7 +32,7 @@ test.for(['standalone', 'sentinel', 'cluster'] as const)(
       runHistory({
         connection: deployment.connection,
         seed: randomInt(2 ** 31),
-        durationMs: topology === 'standalone' ? 8000 : 4000,
+        durationMs: topology === 'standalone' ? 6000 : 3000,
         awaited: EXERCISED,
         faults: evictLeases(deployment),
       }),

@@ -16,9 +16,9 @@ const HABITS = {
   writer: { callers: 4, writeShare: 0.7, pauseMs: 40, reads: patterns },
 };
 const PACED_HABITS = {
-  reader: { ...HABITS.reader, callers: 12, pauseMs: 50 },
-  holder: { ...HABITS.holder, pauseMs: 10 },
-  writer: { ...HABITS.writer, callers: 3, pauseMs: 80 },
+  reader: { ...HABITS.reader, callers: 12, pauseMs: 120 },
+  holder: { ...HABITS.holder, pauseMs: 20 },
+  writer: { ...HABITS.writer, callers: 3, pauseMs: 120 },
 };
 /** A call this far past its limit is recorded as never settling. */
 const ABANDON_MS = 5000;
