@@ -3,7 +3,7 @@ import { types } from 'node:util';
 import { Decoder, encode } from '../entries/codec/codec.js';
 import { type SizeLimit, Unstorable } from '../entries/codec/storable.js';
 import { ForewarmError } from '../errors.js';
-import { canonical } from './param-encoding.js';
+import { canonical, looksLikeAnotherType } from './param-encoding.js';
 import { type Pattern, splitKey } from './pattern.js';
 import { PatternField } from './pattern-field.js';
 import { compiled, parseWith, type Schema, shapeOf } from './schema.js';
@@ -120,6 +120,7 @@ export class Naming {
    * With `spareOwn`, it leaves out those that this schema has for other params: setting '42' keeps 42.
    */
   otherNames(name: string, params: Params, spareOwn = false): string[] {
+    if (!this.fields.some((field) => looksLikeAnotherType(params[field.name]))) return [];
     const names = this.respell(name, (field) => {
       const value = params[field.name];
       return field.everyText(value).slice(0, spareOwn && field.declaresRivalOf(value) ? 1 : 2);

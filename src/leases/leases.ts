@@ -104,24 +104,17 @@ export class Leases {
     return (await this.changes.renew.add({ keys: [stateKey(entryKey)], args: [token, isolated] })) === 1;
   }
 
-  async commit({
-    lease: { entryKey, token, readers },
-    pending,
-    storeBy,
-    superseded,
-  }: Commit): Promise<LeaseEnd> {
+  commit({ lease: { entryKey, token, readers }, pending, storeBy, superseded }: Commit): Promise<LeaseEnd> {
     const { flags, rest } = unstamped(pending.entry);
     const item = {
       keys: [entryKey, stateKey(entryKey)],
       args: [token, `${pending.keepMs}`, storeBy ?? false, flags, superseded, readers],
       bytes: rest,
     };
-    try {
-      return endOf(await this.ends.commit.add(item));
-    } catch (error) {
+    return this.ends.commit.add(item).then(endOf, (error) => {
       if (!isOutOfMemory(error)) throw error;
-      return endOf(await this.ends.commitUnstored.add(item));
-    }
+      return this.ends.commitUnstored.add(item).then(endOf);
+    });
   }
 
   async fail({ entryKey, token }: LeaseRef, { error, backoff, tagsInvalidated }: Failure): Promise<LeaseEnd> {

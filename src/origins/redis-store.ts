@@ -1,15 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { inheritedTagsOf, isOutdated, readHeader } from '../entries/header.js';
-import { pendingEntry } from '../entries/pending-entry.js';
-import type { ForewarmError } from '../errors.js';
 import type { Invalidator } from '../invalidation/invalidator.js';
-import { RefreshNotices } from '../invalidation/local-copies/refresh-notices.js';
 import { WORKER_LEASE_MS } from '../invalidation/pattern-registry.js';
-import { JOIN_MARGIN_MS, type TagPosition } from '../invalidation/tag-index.js';
+import type { TagPosition } from '../invalidation/tag-index.js';
 import type { ValueReader } from '../keys/reads.js';
-import { ANY_TAG, tagsOf } from '../keys/tags.js';
 import { LeaseRenewer } from '../leases/lease-renewer.js';
-import { type Denial, type Grant, LEASE_MS, type LeaseEnd, type LeaseRef, Leases } from '../leases/leases.js';
+import { type Denial, type Grant, type LeaseRef, Leases } from '../leases/leases.js';
 import { formatAddress } from '../leases/replies.js';
 import { Tokens } from '../leases/tokens.js';
 import type { LoadOutcome } from '../observability/events.js';
@@ -26,8 +21,7 @@ import type { LoadReports } from './load-reports.js';
 import type { LoadRequest } from './load-request.js';
 import type { Lease, LoadStore, Skip } from './load-store.js';
 import type { LoadResult } from './origin-call.js';
-
-const RETRY_MS = 100;
+import { ResultWriter } from './result-writer.js';
 
 export interface RedisLease extends Lease, LeaseRef {
   /** Where the tag index stood at the claim. A tag invalidated since then keeps the result from being stored. */
@@ -48,12 +42,12 @@ export interface RedisStoreServices {
   reader(): ValueReader;
 }
 
-/** Loads under leases in Redis: claims a key, and then enters its result in the tag index and commits it. */
+/** Loads under leases in Redis: claims keys, holds their leases, and has `ResultWriter` end them. */
 export class RedisStore implements LoadStore<RedisLease> {
   private readonly services: RedisStoreServices;
   private readonly leases: Leases;
   private readonly renewer: LeaseRenewer;
-  private readonly notices: RefreshNotices;
+  private readonly writer: ResultWriter;
   private readonly tokens = new Tokens();
   private readonly waits: RedisWaitGraph;
 
@@ -61,7 +55,7 @@ export class RedisStore implements LoadStore<RedisLease> {
     this.services = services;
     this.leases = new Leases(services.connections.cache);
     this.waits = new RedisWaitGraph(services.connections);
-    this.notices = new RefreshNotices(services.connections);
+    this.writer = new ResultWriter(services, this.leases);
     this.renewer = new LeaseRenewer(this.leases, (error) =>
       services.reports.failed('renewing leases', error),
     );
@@ -72,8 +66,9 @@ export class RedisStore implements LoadStore<RedisLease> {
    * with the last one while the index is being read, and is made again if that was wrong.
    */
   async claim(handler: Loader, requests: readonly LoadRequest[]): Promise<(RedisLease | Skip)[]> {
-    const { index } = this.services.invalidator;
-    const tagged = handler.key.tags !== undefined || (await this.tagsDiffer(handler));
+    const { index, registry } = this.services.invalidator;
+    const tagged =
+      handler.key.tags !== undefined || (await registry.tagsDiffer(handler.key, WORKER_LEASE_MS));
     const reading = tagged || index.epoch === 0 ? index.begin(handler.timeout) : unreadPosition(index.epoch);
     return this.claimIn(handler, requests, index.epoch || (await reading).epoch, reading);
   }
@@ -84,9 +79,9 @@ export class RedisStore implements LoadStore<RedisLease> {
     results: LoadResult[],
     loadMs: number,
   ): Promise<LoadOutcome[]> {
-    return Promise.all(
-      leases.map((lease, index) => this.end(handler, lease, results[index] as LoadResult, loadMs)),
-    );
+    return this.writer.writeAll(handler, leases, results, loadMs).finally(() => {
+      for (const lease of leases) this.renewer.remove(lease);
+    });
   }
 
   inputsOf(leases: RedisLease[]): InputSource {
@@ -184,153 +179,8 @@ export class RedisStore implements LoadStore<RedisLease> {
       return undefined;
     }
   }
-
-  /** Whether the key's workers disagree about its tags function, as during a deploy. */
-  private tagsDiffer({ key }: Loader): Promise<boolean> {
-    return this.services.invalidator.registry.tagsDiffer(key, WORKER_LEASE_MS);
-  }
-
-  /** Writes one result, and then does what follows from it. */
-  private async end(
-    handler: Loader,
-    lease: RedisLease,
-    result: LoadResult,
-    loadMs: number,
-  ): Promise<LoadOutcome> {
-    const { producer, reports } = this.services;
-    try {
-      const { outcome, again } = await this.write(handler, lease, result, loadMs);
-      // It lived, and still lost a lease that it had held for this long: the handler blocked the renewals.
-      if (outcome === 'lost' && loadMs > LEASE_MS && (result.kind !== 'cancelled' || lease.lost)) {
-        await this.leases.extendTakeover(lease, Math.min(loadMs, handler.timeout));
-      }
-      if (outcome === 'stored' && lease.request.reason !== 'miss') {
-        await this.notices
-          .replaced(handler.key, lease.name)
-          .catch((error) => reports.failed('telling local copies of a refresh', error));
-      }
-      // A refresh was asked for during the load, which began too early to count as that.
-      if (again) {
-        const { name, params } = lease;
-        await producer
-          .enqueue(handler.key, 'refresh', {
-            key: name,
-            reason: 'manual',
-            params: handler.key.naming.pack(params),
-            seen: 0,
-          })
-          .catch((error) => reports.failed('asking for a refresh', error));
-      }
-      if (result.kind === 'deferred') return 'deferred';
-      return outcome === 'stored' && result.kind === 'loaded' && result.body === undefined
-        ? 'absent'
-        : outcome;
-    } finally {
-      this.renewer.remove(lease);
-    }
-  }
-
-  private async write(
-    handler: Loader,
-    lease: RedisLease,
-    result: LoadResult,
-    loadMs: number,
-  ): Promise<LeaseEnd> {
-    const { key, backoff } = handler;
-    if (result.kind === 'loaded') {
-      // A worker with another tags function runs too. Any of its tags must remove this value.
-      const tags = (await patiently(() => this.tagsDiffer(handler)))
-        ? [...result.tags, ANY_TAG]
-        : result.tags;
-      const inheritedTags = lease.carriedTags
-        ? [...new Set([...lease.carriedTags, ...(result.inheritedTags ?? [])])]
-        : result.inheritedTags;
-      const tagged = tags.length > 0 || inheritedTags !== undefined;
-      const timing = { loadMs, queueMs: lease.queueMs };
-      const pending = pendingEntry(
-        key,
-        { ...result, inheritedTags },
-        timing,
-        tagged ? lease.index.position.epoch : 0,
-      );
-      await patiently(() => this.dropReleasedEntry(handler, lease));
-      const storeBy = tagged ? await this.join(lease, pending.keepMs, tags, inheritedTags) : undefined;
-      const superseded = this.services.routes.isSuperseded(key);
-      return patiently(() => this.leases.commit({ lease, pending, storeBy, superseded }));
-    }
-    if (result.kind === 'failed') {
-      // It joins the index as an absent value would, so that an invalidation of a tag or an input ends its backoff.
-      const tags = tagsOfFailure(handler, lease);
-      const tagged = tags.length > 0 || result.inheritedTags !== undefined;
-      const tagsInvalidated =
-        tagged && (await this.join(lease, backoff.max, tags, result.inheritedTags)) === 0;
-      return patiently(() => this.leases.fail(lease, { error: result.error, backoff, tagsInvalidated }));
-    }
-    await patiently(() => this.leases.release(lease));
-    return { outcome: 'lost', again: false };
-  }
-
-  /**
-   * Readers fall back on the entry that 0.1.0 stored under another name. It would come back when the new one is
-   * invalidated through a tag or an input that the old one lacks.
-   */
-  private async dropReleasedEntry({ key }: Loader, { name, params }: Lease): Promise<void> {
-    const { cache, names } = this.services.connections;
-    const released = key.naming.releasedName(name, params);
-    if (released !== undefined) await cache.run((client) => client.unlink(names.entries(key)(released)));
-  }
-
-  /**
-   * Gives the latest Redis time at which the result may be stored, since it must not outlive its place in the
-   * index; or 0 if it has no place there, and is for its readers alone.
-   */
-  private async join(
-    lease: RedisLease,
-    keepMs: number,
-    tags: readonly string[],
-    inherited?: readonly string[],
-  ): Promise<number> {
-    const storeBy = Math.floor(monotonicNow() + lease.offset) + JOIN_MARGIN_MS;
-    try {
-      return (await this.services.invalidator.index.join(
-        lease.index.position,
-        lease.entryKey,
-        keepMs,
-        tags,
-        inherited,
-      ))
-        ? storeBy
-        : 0;
-    } catch (error) {
-      this.services.reports.failed('indexing tags', error);
-      return 0;
-    }
-  }
 }
 
 function readersOf({ requesters }: LoadRequest): string | false {
   return requesters.flatMap(({ replyTo }) => (replyTo ? formatAddress(replyTo) : [])).join(' ') || false;
-}
-
-function tagsOfFailure({ key }: Loader, { params }: Lease): readonly string[] {
-  try {
-    return tagsOf(key, params, undefined);
-  } catch {
-    // The tags function returns something that is not a list of tags, which may be the very failure.
-    return [];
-  }
-}
-
-/** A result cost an origin call, so an outage is waited out for as long as its lease would last. */
-async function patiently<T>(write: () => Promise<T>): Promise<T> {
-  let giveUpAt: number | undefined;
-  for (;;) {
-    try {
-      return await write();
-    } catch (error) {
-      giveUpAt ??= monotonicNow() + LEASE_MS;
-      if ((error as ForewarmError).code !== 'REDIS_UNAVAILABLE' || monotonicNow() > giveUpAt) throw error;
-      await sleep(RETRY_MS);
-    }
-  }
 }

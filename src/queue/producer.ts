@@ -12,8 +12,10 @@ import type { Queues } from './queues.js';
 import type { Routes } from './routes.js';
 
 const KEYS_PER_STEP = 1024;
-/** Up to this many keys of a `load` handler get a job each. More are spread over about this many jobs. */
-const JOBS_PER_STEP = 32;
+/** Up to this many keys of a `load` handler get a job each, and no job of such a handler holds more. */
+const FEW_KEYS = 32;
+/** More keys than that make at least this many jobs, for several workers to share. */
+const LEAST_JOBS = 8;
 /** A queue's length is read this often, and in between this process counts what it adds. */
 const RECOUNT_MS = 1000;
 /** Well within the time for which a worker goes on watching a queue after a notice. */
@@ -104,8 +106,7 @@ export class Producer {
       queueTime.sync(),
     ]);
     const accepted = fresh.slice(0, room);
-    const { batchSize = 1 } = route ?? {};
-    const perJob = batchSize > 1 ? batchSize : Math.ceil(accepted.length / JOBS_PER_STEP);
+    const perJob = keysPerJob(accepted.length, route?.batchSize ?? 1);
     const jobs: NewJob[] = [];
     for (let start = 0; start < accepted.length; start += perJob) {
       jobs.push(this.jobOf(definition, urgency, accepted.slice(start, start + perJob), 0));
@@ -220,6 +221,11 @@ export class Producer {
       },
     };
   }
+}
+
+function keysPerJob(keys: number, batchSize: number): number {
+  if (batchSize > 1) return batchSize;
+  return keys <= FEW_KEYS ? 1 : Math.min(FEW_KEYS, Math.ceil(keys / LEAST_JOBS));
 }
 
 function isOver(state: string): boolean {

@@ -20,8 +20,9 @@ export class RefreshNotices {
     }, NOTICE_LIMITS);
   }
 
-  /** Call it once the new entry is stored. If it fails, copies keep the old value for as long as that is fresh. */
-  async replaced({ syntax: { fingerprint } }: Definition, name: string): Promise<void> {
-    if (await this.heldTopics.includeAny([fingerprint])) await this.notices.add(keyTag(fingerprint, name));
+  /** Call it once the new entries are stored. If it fails, copies keep the old value for as long as that is fresh. */
+  async replaced({ syntax: { fingerprint } }: Definition, names: readonly string[]): Promise<void> {
+    if (!(await this.heldTopics.includeAny([fingerprint]))) return;
+    await Promise.all(names.map((name) => this.notices.add(keyTag(fingerprint, name))));
   }
 }

@@ -18,6 +18,7 @@ const TICK_MS = 100;
 const IDLE_TICKS = 20;
 const CANARY_WAIT_MS = 5000;
 const STUCK_AFTER_MS = 1000;
+const GATHER_MS = 10;
 
 export interface DispatcherOptions {
   readonly origin: Origin;
@@ -174,7 +175,7 @@ export class Dispatcher {
         const { held, share } = withinPermits ? this.limits.permits(pattern.handler) : UNLIMITED;
         return {
           batchSize: pattern.handler.batchSize,
-          waiting: pattern.waiting,
+          waiting: pattern.ready(now),
           running: pattern.turns.size,
           usual: pattern.usualSlots(now),
           allowance: share < held ? share : Math.round(held * (1 + ahead)),
@@ -200,6 +201,7 @@ export class Dispatcher {
     if (requests.length === 0) return;
 
     pattern.missesTaken.add(misses.length);
+    if (handler.batchSize > 1 && urgency !== 'miss') this.gather(pattern, now);
     this.refreshOwed = refreshOwed;
     this.patterns.delete(handler);
     this.patterns.set(handler, pattern);
@@ -208,6 +210,13 @@ export class Dispatcher {
       batch,
       batch.run(requests).then(() => void this.running.delete(batch)),
     );
+  }
+
+  /** Gives the pattern's next batch a moment to fill. */
+  private gather(pattern: PatternLoad, now: number): void {
+    pattern.gatherUntil = now + GATHER_MS;
+    // A timer can fire up to a millisecond early.
+    setTimeout(() => this.schedule(), GATHER_MS + 1).unref();
   }
 
   /** Queues the breaker's canary, or refuses what waits once the breaker has opened. */

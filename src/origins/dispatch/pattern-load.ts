@@ -30,6 +30,8 @@ export class PatternLoad {
   calling = 0;
   /** A moving average. 0 before the first call. */
   callMs = 0;
+  /** See `ready`. */
+  gatherUntil = -Infinity;
   readonly missesArrived = new RecentRate();
   readonly missesTaken = new RecentRate();
   /** Rises at each review at which it is falling behind, and falls faster at the others. */
@@ -41,9 +43,20 @@ export class PatternLoad {
     this.handler = handler;
   }
 
-  get waiting(): Record<Urgency, number> {
+  private get waiting(): Record<Urgency, number> {
     const { miss, refresh, warm } = this.queues;
     return { miss: miss.size, refresh: refresh.size, warm: warm.size };
+  }
+
+  /**
+   * The keys that may go now. Jobs arrive one by one, so for a moment after a call has begun, those that nobody
+   * waits for go only as full batches.
+   */
+  ready(now: number): Record<Urgency, number> {
+    const { miss, refresh, warm } = this.waiting;
+    const rest = miss === 0 && now < this.gatherUntil ? (refresh + warm) % this.handler.batchSize : 0;
+    const heldWarm = Math.min(rest, warm);
+    return { miss, refresh: refresh - (rest - heldWarm), warm: warm - heldWarm };
   }
 
   get overloaded(): boolean {
