@@ -14,18 +14,18 @@ import { openQueueServices } from '../queue/services.js';
 import { closedError } from '../redis/connection.js';
 import { Connections } from '../redis/connections.js';
 import { type ConnectionOptions, type ConnectionSettings, connectionOptions } from '../settings.js';
-import { Asks, type Subject } from './asks.js';
-import type { Services } from './binding.js';
-import { Bindings } from './bindings.js';
 import { BulkCall, Call } from './hit/call.js';
 import { EntryReads } from './hit/entry-reads.js';
 import { bulkReads, Read } from './hit/read.js';
 import { abortable, callSettings } from './hit/read-options.js';
 import { TrafficMeter } from './hit/traffic.js';
 import type { InvalidationCounts, Reader, ReadOptions, WarmCounts, WarmOptions } from './interface.js';
+import type { Services } from './key-runtime.js';
+import { KeyRuntimes } from './key-runtimes.js';
 import { READER_METRICS } from './metrics.js';
 import { StandIn } from './miss/stand-in.js';
 import { Waiters } from './miss/waiters.js';
+import { type ParsedKey, RefreshRequests } from './refresh-requests.js';
 import { Warming } from './warm.js';
 import { isSource, parseBulkOptions, parseInvalidateOptions, parseSource } from './writes/arguments.js';
 import { keyTargets, Writes } from './writes/writes.js';
@@ -60,7 +60,7 @@ export function openReader(settings: ConnectionSettings): Reader {
 }
 
 class RedisReader {
-  private readonly bindings: Bindings;
+  private readonly runtimes: KeyRuntimes;
   private readonly connections: Connections;
   private readonly services: Services;
   private readonly writes: Writes;
@@ -74,16 +74,16 @@ class RedisReader {
     const connections = new Connections(settings, reporter, 'reader');
     const { names, cache, queue } = connections;
     const queueServices = openQueueServices(connections, reporter);
-    const asks = new Asks(queueServices.producer, reporter);
+    const refreshes = new RefreshRequests(queueServices.producer, reporter);
     this.standIn = new StandIn(queueServices, fallbackHandlers, this as Reader);
-    const waiters = new Waiters(queueServices, asks, (notice) => this.standIn.serve(notice));
+    const waiters = new Waiters(queueServices, refreshes, (notice) => this.standIn.serve(notice));
 
     this.connections = connections;
-    this.writes = new Writes(connections, asks, reporter);
-    this.services = { reads: new EntryReads(cache), asks, waiters, reporter };
+    this.writes = new Writes(connections, refreshes, reporter);
+    this.services = { reads: new EntryReads(cache), refreshes, waiters, reporter };
     this.meter = new TrafficMeter(new TopKeys(queue, names), new Statistics(queue, names), reporter);
     const { localMaxBytes, redisTimeout } = settings;
-    this.bindings = new Bindings({
+    this.runtimes = new KeyRuntimes({
       services: this.services,
       connections,
       meter: this.meter,
@@ -101,7 +101,7 @@ class RedisReader {
       !this.writes.kept.any &&
       currentScope() === undefined
     ) {
-      const hit = this.bindings.find(key)?.local?.quickHit(params);
+      const hit = this.runtimes.find(key)?.local?.quickHit(params);
       if (hit !== undefined) return hit;
     }
     return this.readOne(key, params, options, false);
@@ -120,17 +120,17 @@ class RedisReader {
   }
 
   async set(key: Key, params: unknown, value: unknown): Promise<void> {
-    return this.writes.set(this.subject(key, params), value);
+    return this.writes.set(this.parseKey(key, params), value);
   }
 
   async invalidate(key: Key, params?: unknown, options?: unknown): Promise<InvalidationCounts> {
-    const { definition } = this.bindings.of(key);
+    const { definition } = this.runtimes.of(key);
     const targets = keyTargets(definition, definition.naming.parse(params));
     return this.writes.invalidate(targets, parseInvalidateOptions('invalidate', options));
   }
 
   async invalidateMany(key: Key, source: unknown, options?: unknown): Promise<InvalidationCounts> {
-    const { definition } = this.bindings.of(key);
+    const { definition } = this.runtimes.of(key);
     return this.writes.invalidateEach(
       parseSource('invalidateMany', source),
       (params) => keyTargets(definition, definition.naming.parse(params)),
@@ -148,12 +148,12 @@ class RedisReader {
   }
 
   async invalidateAll(key: Key, options?: unknown): Promise<InvalidationCounts> {
-    const { definition } = this.bindings.of(key);
+    const { definition } = this.runtimes.of(key);
     return this.writes.invalidate([{ definition }], parseInvalidateOptions('invalidateAll', options));
   }
 
   async refresh(key: Key, params?: unknown): Promise<void> {
-    return this.writes.refresh(this.subject(key, params));
+    return this.writes.refresh(this.parseKey(key, params));
   }
 
   async warm(
@@ -161,7 +161,7 @@ class RedisReader {
     source: Iterable<unknown> | AsyncIterable<unknown>,
     options?: WarmOptions,
   ): Promise<WarmCounts> {
-    return new Warming(this.bindings.of(key), options).run(source);
+    return new Warming(this.runtimes.of(key), options).run(source);
   }
 
   metrics(): Promise<string> {
@@ -181,12 +181,12 @@ class RedisReader {
   ): Promise<unknown> {
     const scope = this.inputScope();
     const result = new Promise((resolve, reject) => {
-      const binding = this.bindings.of(key);
-      const settings = callSettings(binding.definition, options, detailed);
-      if (scope === undefined) this.start(new Read(binding, params, new Call(settings, resolve, reject), 0));
+      const runtime = this.runtimes.of(key);
+      const settings = callSettings(runtime.definition, options, detailed);
+      if (scope === undefined) this.start(new Read(runtime, params, new Call(settings, resolve, reject), 0));
       else
         resolve(
-          this.readInputs(scope, (...ends) => [new Read(binding, params, new Call(settings, ...ends), 0)]),
+          this.readInputs(scope, (...ends) => [new Read(runtime, params, new Call(settings, ...ends), 0)]),
         );
     });
     return options === undefined || scope !== undefined ? result : abortable(result, options?.signal);
@@ -200,16 +200,16 @@ class RedisReader {
   ): Promise<unknown> {
     const scope = this.inputScope();
     const result = new Promise((resolve, reject) => {
-      const binding = this.bindings.of(key);
+      const runtime = this.runtimes.of(key);
       if (!Array.isArray(paramsList)) {
         throw new ForewarmError(
           'INVALID_PARAMS',
           `Invalid params for ${key.pattern}: expected an array of params`,
         );
       }
-      const settings = callSettings(binding.definition, options, detailed);
+      const settings = callSettings(runtime.definition, options, detailed);
       const prepare: PrepareReads = (...ends) =>
-        bulkReads(binding, paramsList, new BulkCall(settings, ...ends));
+        bulkReads(runtime, paramsList, new BulkCall(settings, ...ends));
       if (scope === undefined) for (const read of prepare(resolve, reject)) this.start(read);
       else resolve(this.readInputs(scope, prepare));
     });
@@ -244,8 +244,8 @@ class RedisReader {
     read.start();
   }
 
-  private subject(key: Key, input: unknown): Subject {
-    const { definition, entryKeyOf } = this.bindings.of(key);
+  private parseKey(key: Key, input: unknown): ParsedKey {
+    const { definition, entryKeyOf } = this.runtimes.of(key);
     const params = definition.naming.parse(input);
     const name = definition.naming.name(params);
     return {
@@ -258,13 +258,13 @@ class RedisReader {
   }
 
   private async disconnect(): Promise<void> {
-    const leaving = this.bindings.close();
+    const leaving = this.runtimes.close();
     this.services.waiters.close(closedError());
     // A short-lived process may close straight after an invalidation, or a read that asked for a refresh.
     const pending = Promise.all([
       leaving,
       this.standIn.close(),
-      this.services.asks.flushed(),
+      this.services.refreshes.flushed(),
       this.writes.close(),
       this.meter.close(),
     ]);

@@ -3,8 +3,8 @@ import { readHeader, stampOf } from '../entries/header.js';
 import type { ForewarmError } from '../errors.js';
 import type { Definition } from '../keys/key.js';
 import type { Params } from '../keys/params.js';
-import type { Binding } from './binding.js';
 import type { EntryRequest, ReadTiming } from './hit/entry-reads.js';
+import type { KeyRuntime } from './key-runtime.js';
 import type { Waiting } from './miss/waiting.js';
 
 export interface WarmSink {
@@ -24,23 +24,23 @@ export class WarmRead implements EntryRequest, Waiting {
   waitingSince: number | undefined;
   unreadable: unknown;
   seen = 0;
-  private readonly binding: Binding;
+  private readonly runtime: KeyRuntime;
   private readonly index: number;
   private readonly sink: WarmSink;
 
-  constructor(binding: Binding, input: unknown, index: number, sink: WarmSink) {
-    this.binding = binding;
-    this.definition = binding.definition;
+  constructor(runtime: KeyRuntime, input: unknown, index: number, sink: WarmSink) {
+    this.runtime = runtime;
+    this.definition = runtime.definition;
     this.params = this.definition.naming.parse(input);
     this.name = this.definition.naming.name(this.params);
-    this.entryKey = binding.entryKeyOf(this.name);
+    this.entryKey = runtime.entryKeyOf(this.name);
     this.index = index;
     this.sink = sink;
   }
 
   receive(raw: Buffer | null, timing: ReadTiming): void {
     this.seen = stampOf(raw);
-    if (!this.take(raw, timing)) this.binding.waiters.add(this, timing.begunAt);
+    if (!this.take(raw, timing)) this.runtime.waiters.add(this, timing.begunAt);
   }
 
   fail(error: ForewarmError): void {

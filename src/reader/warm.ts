@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { settlesWithin } from '../deadline.js';
 import { ForewarmError } from '../errors.js';
 import { callback, parseOptions } from '../options.js';
-import type { Binding } from './binding.js';
 import { abortable } from './hit/read-options.js';
 import type { WarmCounts, WarmOptions } from './interface.js';
+import type { KeyRuntime } from './key-runtime.js';
 import { WarmRead, type WarmSink } from './warm-read.js';
 import { parseSource } from './writes/arguments.js';
 
@@ -26,7 +26,7 @@ export const warmOptions = z.strictObject({
 export class Warming implements WarmSink {
   ended = false;
   private readonly counts = { loaded: 0, fresh: 0, absent: 0, failed: 0 };
-  private readonly binding: Binding;
+  private readonly runtime: KeyRuntime;
   private readonly options: z.output<typeof warmOptions>;
   private inFlight = 0;
   private finished = 0;
@@ -34,8 +34,8 @@ export class Warming implements WarmSink {
   private readonly failures: [ForewarmError, number][] = [];
   private awaited: { readonly level: number; readonly reached: () => void } | undefined;
 
-  constructor(binding: Binding, options: WarmOptions = {}) {
-    this.binding = binding;
+  constructor(runtime: KeyRuntime, options: WarmOptions = {}) {
+    this.runtime = runtime;
     this.options = parseOptions('warm', warmOptions, options);
   }
 
@@ -67,7 +67,7 @@ export class Warming implements WarmSink {
   }
 
   private async feed(source: Iterable<unknown> | AsyncIterable<unknown>): Promise<WarmCounts> {
-    const window = Math.min(WINDOW, Math.ceil(this.binding.definition.origin.maxBacklog / 2));
+    const window = Math.min(WINDOW, Math.ceil(this.runtime.definition.origin.maxBacklog / 2));
     let index = 0;
     for await (const input of source) {
       this.options.signal?.throwIfAborted();
@@ -82,7 +82,7 @@ export class Warming implements WarmSink {
 
   /** An array's params count as they are at the call. A refusal takes their place, until their turn comes. */
   private parsedNow(input: unknown): unknown {
-    const { naming } = this.binding.definition;
+    const { naming } = this.runtime.definition;
     try {
       return naming.asInput(naming.parse(input));
     } catch (refusal) {
@@ -94,7 +94,7 @@ export class Warming implements WarmSink {
     this.inFlight++;
     try {
       if (input instanceof ForewarmError) throw input;
-      this.binding.reads.add(new WarmRead(this.binding, input, index, this));
+      this.runtime.reads.add(new WarmRead(this.runtime, input, index, this));
     } catch (error) {
       this.failed(index, error as ForewarmError);
     }
@@ -106,7 +106,7 @@ export class Warming implements WarmSink {
   }
 
   private async drainTo(level: number): Promise<void> {
-    const { definition, waiters } = this.binding;
+    const { definition, waiters } = this.runtime;
     const reached = new Promise<void>((resolve) => (this.awaited = { level, reached: resolve }));
     let progressAt = performance.now();
     while (this.inFlight > level && !this.fatal) {
@@ -131,7 +131,7 @@ export class Warming implements WarmSink {
     signal?.throwIfAborted();
     for (const [error, index] of this.failures.splice(0)) {
       if (onFailure) onFailure(error, index);
-      else this.binding.reporter.failed('warming a key', error);
+      else this.runtime.reporter.failed('warming a key', error);
     }
     if (this.fatal) throw this.fatal;
     onProgress?.({ ...this.counts });

@@ -84,8 +84,8 @@ export class Names {
     return `${this.copiesChannel}:${writer}`;
   }
 
-  turn(chore: string): string {
-    return `${this.prefix}:turn:${chore}`;
+  turn(task: string): string {
+    return `${this.prefix}:turn:${task}`;
   }
 }
 

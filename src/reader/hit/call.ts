@@ -36,7 +36,7 @@ export class Call {
 
   /** A read has had its answer from Redis, and must wait for a worker. */
   missed(read: Read, begunAt: number): void {
-    read.binding.waiters.add(read, begunAt);
+    read.runtime.waiters.add(read, begunAt);
   }
 
   resolved(_index: number, result: unknown): void {
@@ -63,10 +63,10 @@ export class BulkCall extends Call {
     if (reads === 0) this.resolve(this.results);
   }
 
-  /** Misses start to wait together, so that their asks can share an origin call. */
+  /** Misses start to wait together, so that their requests can share an origin call. */
   override arrived(): void {
     if (--this.unanswered > 0) return;
-    for (const read of this.misses.splice(0)) read.binding.waiters.add(read, this.begunAt);
+    for (const read of this.misses.splice(0)) read.runtime.waiters.add(read, this.begunAt);
   }
 
   override missed(read: Read, begunAt: number): void {

@@ -13,7 +13,7 @@ import type { Definition } from '../../keys/key.js';
 import type { Params } from '../../keys/params.js';
 import type { ReadStatus } from '../../observability/events.js';
 import { monotonicNow } from '../../redis/monotonic.js';
-import type { Binding } from '../binding.js';
+import type { KeyRuntime } from '../key-runtime.js';
 import { LocalCopy } from '../local/local-copy.js';
 import { notWaiting } from '../miss/diagnosis.js';
 import type { Waiting } from '../miss/waiting.js';
@@ -22,7 +22,7 @@ import { type EntryRequest, type ReadTiming, SMALL_BYTES } from './entry-reads.j
 
 /** One key's read, from the request to its result. */
 export class Read implements EntryRequest, Waiting {
-  readonly binding: Binding;
+  readonly runtime: KeyRuntime;
   readonly params: Params;
   readonly name: string;
   readonly entryKey: string;
@@ -37,23 +37,23 @@ export class Read implements EntryRequest, Waiting {
   private appliedBefore: number | undefined = undefined;
 
   /** `input` is not kept: once a burst of them had outlived a collection, V8 would tenure the caller's every one. */
-  constructor(binding: Binding, input: unknown, call: Call, index: number) {
-    const { naming } = binding.definition;
-    this.binding = binding;
+  constructor(runtime: KeyRuntime, input: unknown, call: Call, index: number) {
+    const { naming } = runtime.definition;
+    this.runtime = runtime;
     this.params = naming.parse(input);
     this.name = naming.name(this.params);
-    this.entryKey = binding.entryKeyOf(this.name);
+    this.entryKey = runtime.entryKeyOf(this.name);
     this.call = call;
     this.index = index;
-    this.traceContext = binding.reporter.tracing?.capture();
+    this.traceContext = runtime.reporter.tracing?.capture();
   }
 
   get definition(): Definition {
-    return this.binding.definition;
+    return this.runtime.definition;
   }
 
   get bytes(): number {
-    return this.binding.entryBytes;
+    return this.runtime.entryBytes;
   }
 
   get wait(): number {
@@ -70,7 +70,7 @@ export class Read implements EntryRequest, Waiting {
   }
 
   start(): void {
-    const { local, reads, traffic, counters } = this.binding;
+    const { local, reads, traffic, counters } = this.runtime;
     const { kept, observer } = this.call;
     traffic.read(this);
     if (kept !== undefined) {
@@ -99,8 +99,8 @@ export class Read implements EntryRequest, Waiting {
 
   /** Reads the entry that 0.1.0 may have stored under another name. Every write reaches that one too. */
   private tryReleased(name: string, first: ReadTiming): void {
-    this.binding.reads.add({
-      entryKey: this.binding.entryKeyOf(name),
+    this.runtime.reads.add({
+      entryKey: this.runtime.entryKeyOf(name),
       receive: (raw, timing) => (this.take(raw, timing) ? this.call.arrived() : this.miss(null, first)),
       fail: (error) => this.fail(error),
     });
@@ -108,15 +108,15 @@ export class Read implements EntryRequest, Waiting {
 
   /** A read that may wait goes on in ../miss/watch.ts, which ends it through the methods of `Waiting`. */
   private miss(raw: Buffer | null, timing: ReadTiming): void {
-    this.binding.counters.misses++;
-    this.binding.traffic.missed(this);
+    this.runtime.counters.misses++;
+    this.runtime.traffic.missed(this);
     this.seen = stampOf(raw);
     if (this.call.wait > 0) {
       this.call.observer?.missed(this.name);
       // A read that begins again, after a kept invalidation, keeps its deadline.
       this.call.missed(this, this.waitingSince ?? timing.begunAt);
     } else {
-      this.binding.asks.inBackground(this, 'miss', this.seen, 0);
+      this.runtime.refreshes.inBackground(this, 'miss', this.seen, 0);
       if (!this.offerOnError(raw, timing.now)) this.giveMiss();
       this.call.arrived();
     }
@@ -124,28 +124,33 @@ export class Read implements EntryRequest, Waiting {
 
   fail(error: ForewarmError): void {
     // Or every hit ratio would count a read that Redis did not answer as a hit.
-    this.binding.counters.misses++;
+    this.runtime.counters.misses++;
     this.reject(error);
     this.call.arrived();
   }
 
   /** Serves what Redis answered if it may be served, and keeps a local copy if the key asks for one. */
   take(raw: Buffer | null, timing: ReadTiming): boolean {
-    const { binding } = this;
-    if (raw === null) binding.entryBytes ||= SMALL_BYTES;
-    else binding.entryBytes = Math.max(raw.length, (binding.entryBytes * 63) >> 6);
+    const { runtime } = this;
+    if (raw === null) runtime.entryBytes ||= SMALL_BYTES;
+    else runtime.entryBytes = Math.max(raw.length, (runtime.entryBytes * 63) >> 6);
     const header = raw === null ? undefined : readHeader(raw);
     return header !== undefined && this.offer(header, raw as Buffer, timing.now, timing);
   }
 
   /** Serves an entry unless it has expired, and asks for its refresh if that is due. False if it was not served. */
   private offer(header: Header, source: Buffer | LocalCopy, now: number, timing?: ReadTiming): boolean {
-    const state = freshness(header, this.binding.definition.policy, now, Math.random);
+    const state = freshness(header, this.runtime.definition.policy, now, Math.random);
     if (state === 'expired' || !this.serve(source, header, state === 'stale' ? state : 'fresh', now, timing))
       return false;
     if (state !== 'fresh') {
       const reason = state === 'stale' ? state : header.due ? 'manual' : 'early';
-      this.binding.asks.inBackground(this, reason, header.writtenAt, deltaOf(header, this.definition.policy));
+      this.runtime.refreshes.inBackground(
+        this,
+        reason,
+        header.writtenAt,
+        deltaOf(header, this.definition.policy),
+      );
     }
     return true;
   }
@@ -162,7 +167,7 @@ export class Read implements EntryRequest, Waiting {
   }
 
   reject(error: ForewarmError): void {
-    const { fallback } = this.binding;
+    const { fallback } = this.runtime;
     if (fallback && error.code === 'REDIS_UNAVAILABLE' && this.wait > 0 && !this.abandoned()) {
       const now = monotonicNow();
       // Finding out has taken the first read up to `redisTimeout`; one that was waiting has less time left.
@@ -178,7 +183,7 @@ export class Read implements EntryRequest, Waiting {
       }
     }
     if (!this.settle()) return;
-    const { reporter, definition, counters } = this.binding;
+    const { reporter, definition, counters } = this.runtime;
     counters.reads.error++;
     if (error.code === 'OVERLOADED') counters.shed++;
     if (reporter.listening) {
@@ -192,7 +197,7 @@ export class Read implements EntryRequest, Waiting {
     if (this.settled) return false;
     this.settled = true;
     const { waitingSince } = this;
-    if (waitingSince !== undefined) this.binding.counters.waitTime.observe(monotonicNow() - waitingSince, 1);
+    if (waitingSince !== undefined) this.runtime.counters.waitTime.observe(monotonicNow() - waitingSince, 1);
     return true;
   }
 
@@ -204,7 +209,7 @@ export class Read implements EntryRequest, Waiting {
     now: number,
     timing?: ReadTiming,
   ): boolean {
-    const { definition, local } = this.binding;
+    const { definition, local } = this.runtime;
     const { observer, kept } = this.call;
     if (observer !== undefined && isOutdated(source as Buffer)) return false;
     let value: unknown;
@@ -221,7 +226,7 @@ export class Read implements EntryRequest, Waiting {
       }
     } catch (error) {
       this.unreadable = error;
-      this.binding.reporter.failed('decoding an entry', `${this.name} is unreadable, and is loaded again`);
+      this.runtime.reporter.failed('decoding an entry', `${this.name} is unreadable, and is loaded again`);
       return false;
     }
     this.resolve(header.absent ? 'absent' : status, value, Math.max(0, Math.floor(now - header.writtenAt)));
@@ -257,7 +262,7 @@ export class Read implements EntryRequest, Waiting {
     if (!this.settle()) return;
     const { call } = this;
     const waited = this.waitingSince !== undefined;
-    const { reporter, definition, counters } = this.binding;
+    const { reporter, definition, counters } = this.runtime;
     if (status === 'fresh') counters.reads.fresh++;
     else counters.reads[status]++;
     if (ageMs !== undefined) counters.age.observe(ageMs, 1);
@@ -269,12 +274,12 @@ export class Read implements EntryRequest, Waiting {
 }
 
 /** The reads of a `getMany` or `getEntries`, not yet started. The latter reports bad params in their place. */
-export function bulkReads(binding: Binding, paramsList: readonly unknown[], call: BulkCall): Read[] {
+export function bulkReads(runtime: KeyRuntime, paramsList: readonly unknown[], call: BulkCall): Read[] {
   const reads: Read[] = [];
   call.expect(paramsList.length);
   for (let index = 0; index < paramsList.length; index++) {
     try {
-      reads.push(new Read(binding, paramsList[index], call, index));
+      reads.push(new Read(runtime, paramsList[index], call, index));
     } catch (error) {
       if (!call.detailed) throw error;
       call.failed(index, error as ForewarmError);

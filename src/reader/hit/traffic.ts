@@ -34,8 +34,8 @@ export class Traffic {
   }
 
   /** Gives how many reads this one stands for; 0 unless it is sampled. */
-  read(subject: { readonly name: string; readonly params: Params }): number {
-    return --this.countdown === 0 ? this.sample(subject.name, subject.params) : 0;
+  read(parsed: { readonly name: string; readonly params: Params }): number {
+    return --this.countdown === 0 ? this.sample(parsed.name, parsed.params) : 0;
   }
 
   missed({ name, params }: { readonly name: string; readonly params: Params }): void {

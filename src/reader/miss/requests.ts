@@ -7,7 +7,7 @@ import type { QueueServices } from '../../queue/services.js';
 import { isCluster } from '../../redis/client.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import { nextTick } from '../../redis/timers.js';
-import { reportAsk, type Subject } from '../asks.js';
+import { type ParsedKey, reportRequest } from '../refresh-requests.js';
 
 /** A worker that was not listening is passed over for this long. If it is dead, it soon leaves the fleet's list. */
 const ABSENT_MS = 1000;
@@ -15,7 +15,7 @@ const MISSES_PER_NOTICE = 1000;
 
 /** One request for a key that reads wait for. Times are monotonic. */
 export interface MissRequest {
-  readonly subject: Subject;
+  readonly parsed: ParsedKey;
   /** These two are as in `Miss`. */
   readonly number: number;
   readonly seen: number;
@@ -55,7 +55,7 @@ export class MissRequests {
   }
 
   add(request: MissRequest): void {
-    const { definition } = request.subject;
+    const { definition } = request.parsed;
     if (this.pending.size === 0) nextTick(this.flush);
     if (!this.pending.get(definition)?.push(request)) this.pending.set(definition, [request]);
   }
@@ -80,16 +80,16 @@ export class MissRequests {
     const now = monotonicNow();
     const misses = new Map<MissRequest, Miss>();
     for (const request of requests) {
-      const { subject, seen, number, askedAt, deadline } = request;
+      const { parsed, seen, number, askedAt, deadline } = request;
       misses.set(request, {
-        key: subject.name,
-        params: definition.naming.pack(subject.params),
+        key: parsed.name,
+        params: definition.naming.pack(parsed.params),
         seen,
         number,
         waitedMs: Math.round(now - askedAt),
         leftMs: Math.ceil(deadline - now),
-        depth: subject.depth,
-        trace: reportAsk(reporter, subject, 'miss'),
+        depth: parsed.depth,
+        trace: reportRequest(reporter, parsed, 'miss'),
       });
     }
     this.route(definition, route, misses);

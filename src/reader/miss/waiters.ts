@@ -7,7 +7,7 @@ import { parseReply } from '../../leases/replies.js';
 import { readerChannel } from '../../queue/names.js';
 import type { MissNotice } from '../../queue/notices.js';
 import type { QueueServices } from '../../queue/services.js';
-import type { Asks } from '../asks.js';
+import type { RefreshRequests } from '../refresh-requests.js';
 import { type Diagnosis, diagnose } from './diagnosis.js';
 import { Polls } from './polls.js';
 import { MissRequests } from './requests.js';
@@ -28,13 +28,13 @@ export class Waiters {
   private closed: ForewarmError | undefined;
 
   /** `unserved` takes the misses of a key that no worker serves. */
-  constructor(services: QueueServices, asks: Asks, unserved: (notice: MissNotice) => void) {
+  constructor(services: QueueServices, refreshes: RefreshRequests, unserved: (notice: MissNotice) => void) {
     const { connections, routes } = services;
     this.services = services;
     this.watchServices = {
       requests: new MissRequests(services, { reader: this.id, listening: () => this.listen(), unserved }),
       polls: new Polls(connections.cache),
-      asks,
+      refreshes,
       stalls: this.stalls,
       redisTimeout: connections.cache.timeout,
       nextNumber: () => this.requestsMade + 1,

@@ -1,9 +1,9 @@
 import type { ForewarmError } from '../../errors.js';
-import type { Subject } from '../asks.js';
 import type { ReadTiming } from '../hit/entry-reads.js';
+import type { ParsedKey } from '../refresh-requests.js';
 
 /** Something that waits for a key's load. `take` and the offers tell whether they have ended the wait. */
-export interface Waiting extends Subject {
+export interface Waiting extends ParsedKey {
   /** Infinite for a key that is being warmed. */
   readonly wait: number;
   /** The stamp (the time of writing) of the entry that it found and could not serve, or 0. */

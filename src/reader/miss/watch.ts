@@ -4,7 +4,7 @@ import type { Definition } from '../../keys/key.js';
 import type { Reply, ReplyAddress } from '../../leases/replies.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import { clearTimeout, setTimeout } from '../../redis/timers.js';
-import type { Asks } from '../asks.js';
+import type { RefreshRequests } from '../refresh-requests.js';
 import { type Diagnosis, STILL_LOADING, undecodable, waitTimeout } from './diagnosis.js';
 import { lastChance, nextStep, type WaitState } from './next-step.js';
 import type { Poll, Polls } from './polls.js';
@@ -15,7 +15,7 @@ import type { Waiting } from './waiting.js';
 export interface WatchServices {
   readonly requests: MissRequests;
   readonly polls: Polls;
-  readonly asks: Asks;
+  readonly refreshes: RefreshRequests;
   readonly stalls: Stalls;
   readonly redisTimeout: number;
   /** The number that the reader's next request will have. */
@@ -128,25 +128,25 @@ export class Watch {
 
   /** A read's miss goes straight to a worker. A key that is only being warmed gets a job. */
   private ask(seen: number, hedge: boolean): void {
-    const { requests, asks } = this.services;
+    const { requests, refreshes } = this.services;
     const replyTo = this.services.newAddress();
     // The request carries the latest deadline of any read. A `warm` has none, and counts only if it is alone.
     const rank = ({ deadline }: Waiter): number => (deadline === Infinity ? -Infinity : deadline);
     const last = [...this.waiters].reduce((latest, waiter) =>
       rank(waiter) > rank(latest) ? waiter : latest,
     );
-    const { read: subject, begunAt: askedAt, deadline } = last;
+    const { read: parsed, begunAt: askedAt, deadline } = last;
     const fail = (error: ForewarmError): void =>
       this.receive({ kind: 'refused', number: replyTo.number, entryKey: this.entryKey, error });
 
     this.urgent = deadline < Infinity;
     if (this.urgent) {
       const { assignment } = this;
-      requests.add({ subject, number: replyTo.number, seen, askedAt, deadline, hedge, assignment, fail });
+      requests.add({ parsed, number: replyTo.number, seen, askedAt, deadline, hedge, assignment, fail });
     } else {
       // For warming, a full queue only means "later".
-      asks
-        .send(subject, 'warm', 'warm', seen, replyTo)
+      refreshes
+        .send(parsed, 'warm', 'warm', seen, replyTo)
         .catch((error) => error.code === 'OVERLOADED' || fail(error));
     }
   }

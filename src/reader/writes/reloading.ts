@@ -5,7 +5,7 @@ import { Removal } from '../../invalidation/removal.js';
 import { unpackParams } from '../../keys/params.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import { type Names, parseEntryKey } from '../../redis/names.js';
-import type { Asks, Subject } from '../asks.js';
+import type { ParsedKey, RefreshRequests } from '../refresh-requests.js';
 import type { KeysInUse, PatternInUse } from './keys-in-use.js';
 
 /** So that a key's `wait` is spent on its own load, not in line behind thousands of colder ones. */
@@ -17,7 +17,7 @@ const ASK_AGAIN_MS = 250;
 export interface ReloadServices {
   readonly entries: Entries;
   readonly keysInUse: KeysInUse;
-  readonly asks: Asks;
+  readonly refreshes: RefreshRequests;
   readonly names: Names;
   /** A reader that is closing removes what still awaits its reload, or the old values would outlive it. */
   closing(): boolean;
@@ -25,7 +25,7 @@ export interface ReloadServices {
 
 /** An entry that is served until its load ends. */
 interface Marked {
-  readonly subject: Subject;
+  readonly parsed: ParsedKey;
   readonly reads: number;
   readonly writtenAt: number;
   deadline?: number;
@@ -37,7 +37,7 @@ export class Reloading extends Removal {
   override readonly reloads = true;
   private readonly services: ReloadServices;
   /** By entry key, the keys that the caller named. */
-  private readonly named = new Map<string, Subject>();
+  private readonly named = new Map<string, ParsedKey>();
   private readonly patterns = new Map<string, Promise<PatternInUse | undefined>>();
   private readonly marked = new Map<string, Marked>();
 
@@ -75,14 +75,14 @@ export class Reloading extends Removal {
     const pattern = await this.patternOf(slug);
     const ranked = pattern?.top.get(name);
     const definition = pattern?.standIn;
-    const subject =
+    const parsed =
       this.named.get(entryKey) ??
       (ranked && definition && { definition, name, params: unpackParams(ranked.params), entryKey });
-    if (pattern === undefined || subject === undefined) return this.removeUnless(entryKey, 0);
+    if (pattern === undefined || parsed === undefined) return this.removeUnless(entryKey, 0);
     const [removed, writtenAt] = await this.services.entries.markOutdated(entryKey);
     this.removed += removed;
     if (writtenAt === 0) return true;
-    this.marked.set(entryKey, { subject, reads: ranked?.count ?? 0, writtenAt, askAt: 0 });
+    this.marked.set(entryKey, { parsed, reads: ranked?.count ?? 0, writtenAt, askAt: 0 });
     return false;
   }
 
@@ -95,11 +95,11 @@ export class Reloading extends Removal {
 
   /** Tells whether the entry has been replaced or removed. */
   private async check(marked: Marked): Promise<boolean> {
-    const { entries, asks, closing } = this.services;
-    const { subject, writtenAt } = marked;
+    const { entries, refreshes, closing } = this.services;
+    const { parsed, writtenAt } = marked;
     const now = monotonicNow();
-    marked.deadline ??= now + subject.definition.policy.wait;
-    const state = await entries.checkReload(subject.entryKey, writtenAt, now >= marked.deadline || closing());
+    marked.deadline ??= now + parsed.definition.policy.wait;
+    const state = await entries.checkReload(parsed.entryKey, writtenAt, now >= marked.deadline || closing());
     if (state === 'reloaded' || state === 'removed') {
       this[state]++;
       return true;
@@ -108,7 +108,7 @@ export class Reloading extends Removal {
     if (state === 'loading') marked.askAt = 0;
     else if (now >= marked.askAt) {
       marked.askAt = now + ASK_AGAIN_MS;
-      asks.send(subject, 'refresh', 'invalidated', writtenAt).catch(() => (marked.deadline = 0));
+      refreshes.send(parsed, 'refresh', 'invalidated', writtenAt).catch(() => (marked.deadline = 0));
     }
     return false;
   }

@@ -4,14 +4,14 @@ import type { Invalidator } from '../../invalidation/invalidator.js';
 import { Removal } from '../../invalidation/removal.js';
 import { JOIN_MARGIN_MS, UNTAGGED } from '../../invalidation/tag-index.js';
 import { ANY_TAG } from '../../keys/tags.js';
-import type { Subject } from '../asks.js';
+import type { ParsedKey } from '../refresh-requests.js';
 import type { Changes, LaterSets } from './later-sets.js';
 import { inTime } from './time-limit.js';
 import { inTurn, type WriteOrder } from './write-order.js';
 
 /** One call of `set`. */
 export interface SetCall {
-  readonly subject: Subject;
+  readonly parsed: ParsedKey;
   readonly prepared: Prepared;
   /** The key, and then the other names that it may have. */
   readonly targets: readonly KeyTarget[];
@@ -37,8 +37,8 @@ export class Sets {
 
   run(call: SetCall): Promise<Refusal> {
     const { invalidator, last } = this;
-    const { entryKey } = call.subject;
-    const turn = this.order.ofSet(call.subject, call.prepared.tags);
+    const { entryKey } = call.parsed;
+    const turn = this.order.ofSet(call.parsed, call.prepared.tags);
     const write = async (changes: Changes): Promise<Refusal> => {
       if (turn.ready !== undefined) {
         await turn.ready;
@@ -67,7 +67,7 @@ export class Sets {
 
   private async replace(call: SetCall, changes: Changes): Promise<Refusal> {
     const { invalidator } = this;
-    const { entryKey } = call.subject;
+    const { entryKey } = call.parsed;
     let refusal: Refusal;
     const stored = changes.set(entryKey, async () => {
       const writtenAt = await this.store(call).catch((error) => {
@@ -85,7 +85,7 @@ export class Sets {
    * and the key must be invalidated instead.
    */
   private async store({
-    subject: { definition, entryKey },
+    parsed: { definition, entryKey },
     prepared,
     allowedMs,
   }: SetCall): Promise<number | undefined> {

@@ -7,8 +7,8 @@ import type { Definition } from '../../keys/key.js';
 import type { Params } from '../../keys/params.js';
 import type { Reporter } from '../../observability/reporter.js';
 import type { Connections } from '../../redis/connections.js';
-import type { Asks, Subject } from '../asks.js';
 import type { BulkInvalidateOptions, InvalidateOptions, InvalidationCounts } from '../interface.js';
+import type { ParsedKey, RefreshRequests } from '../refresh-requests.js';
 import { atOnce, invalidateEach, type Scheduler } from './invalidate-each.js';
 import { KeptInvalidations } from './kept-invalidations.js';
 import { KeysInUse } from './keys-in-use.js';
@@ -32,7 +32,7 @@ export class Writes {
   private readonly connections: Connections;
   private readonly invalidator: Invalidator;
   private readonly copies: CopyInvalidator;
-  private readonly asks: Asks;
+  private readonly refreshes: RefreshRequests;
   private readonly order = new WriteOrder();
   private readonly laterSets = new LaterSets();
   private readonly sets: Sets;
@@ -40,16 +40,16 @@ export class Writes {
   private readonly inFlight = new Set<Promise<unknown>>();
   private closing = false;
 
-  constructor(connections: Connections, asks: Asks, reporter: Reporter) {
+  constructor(connections: Connections, refreshes: RefreshRequests, reporter: Reporter) {
     this.connections = connections;
     this.invalidator = new Invalidator(connections);
     this.copies = new CopyInvalidator(connections);
-    this.asks = asks;
+    this.refreshes = refreshes;
     this.sets = new Sets(this.invalidator, this.order, this.laterSets);
     this.reloadServices = {
       entries: this.invalidator.entries,
       keysInUse: new KeysInUse(connections),
-      asks,
+      refreshes,
       names: connections.names,
       closing: () => this.closing,
     };
@@ -59,15 +59,15 @@ export class Writes {
     );
   }
 
-  async set(subject: Subject, value: unknown): Promise<void> {
-    const { definition, params } = subject;
+  async set(parsed: ParsedKey, value: unknown): Promise<void> {
+    const { definition, params } = parsed;
     const prepared = prepare(definition, params, value);
     const targets = keyTargets(definition, params, true);
     // They were called first, and would remove this value if they were applied after it.
     if (this.kept.any) {
-      this.kept.applyReaching([...tagsOfKey(subject), ...prepared.tags.map(explicitTag)]).catch(() => {});
+      this.kept.applyReaching([...tagsOfKey(parsed), ...prepared.tags.map(explicitTag)]).catch(() => {});
     }
-    const written = this.sets.run({ subject, prepared, targets, allowedMs: this.timeAllowed(definition) });
+    const written = this.sets.run({ parsed, prepared, targets, allowedMs: this.timeAllowed(definition) });
     const refusal = await this.complete(targets, written);
     if (refusal !== undefined) throw refusal;
   }
@@ -90,13 +90,13 @@ export class Writes {
     );
   }
 
-  refresh(subject: Subject): Promise<void> {
+  refresh(parsed: ParsedKey): Promise<void> {
     const ask = async (): Promise<void> => {
-      await this.invalidator.entries.markDue(subject.entryKey);
-      await this.asks.send(subject, 'refresh', 'manual', 0);
+      await this.invalidator.entries.markDue(parsed.entryKey);
+      await this.refreshes.send(parsed, 'refresh', 'manual', 0);
     };
     return this.tracked(
-      inTurn(this.order.ofRefresh(subject), () => inTime(ask(), this.timeAllowed(subject.definition))),
+      inTurn(this.order.ofRefresh(parsed), () => inTime(ask(), this.timeAllowed(parsed.definition))),
     );
   }
 

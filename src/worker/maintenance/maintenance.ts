@@ -13,7 +13,7 @@ interface MaintenanceTask {
  * data that it should restore.
  */
 export class Maintenance {
-  private readonly maintenance: MaintenanceTask[] = [];
+  private readonly tasks: MaintenanceTask[] = [];
   private readonly reporter: Reporter;
   private timer: NodeJS.Timeout | undefined;
 
@@ -21,14 +21,14 @@ export class Maintenance {
     this.reporter = reporter;
   }
 
-  /** `name` completes "… failed". A chore that is still running skips its turn. */
+  /** `name` completes "… failed". A task that is still running skips its turn. */
   add(name: string, run: () => Promise<unknown>): void {
-    this.maintenance.push({ name, run, running: false });
+    this.tasks.push({ name, run, running: false });
   }
 
   start(): void {
     this.timer = setInterval(() => {
-      for (const chore of this.maintenance) if (!chore.running) void this.run(chore);
+      for (const task of this.tasks) if (!task.running) void this.run(task);
     }, EVERY_MS);
   }
 
@@ -37,13 +37,13 @@ export class Maintenance {
     this.timer = undefined;
   }
 
-  private async run(chore: MaintenanceTask): Promise<void> {
-    chore.running = true;
+  private async run(task: MaintenanceTask): Promise<void> {
+    task.running = true;
     try {
-      await chore.run();
+      await task.run();
     } catch (error) {
-      if (this.timer !== undefined) this.reporter.failed(chore.name, error);
+      if (this.timer !== undefined) this.reporter.failed(task.name, error);
     }
-    chore.running = false;
+    task.running = false;
   }
 }

@@ -5,13 +5,13 @@ import type { InputSource } from '../origins/inputs/call-inputs.js';
 import { MemoryWaitGraph } from '../origins/inputs/wait-graph.js';
 import { closedError } from '../redis/connection.js';
 import type { Connections } from '../redis/connections.js';
-import type { Binding, Services } from './binding.js';
 import { Traffic, type TrafficMeter } from './hit/traffic.js';
+import type { KeyRuntime, Services } from './key-runtime.js';
 import { createHolder, type Holder } from './local/holder.js';
 import { LocalCache } from './local/local-cache.js';
 import { Fallback } from './miss/fallback.js';
 
-export interface BindingsOptions {
+export interface KeyRuntimesOptions {
   readonly services: Services;
   readonly connections: Connections;
   readonly meter: TrafficMeter;
@@ -23,18 +23,18 @@ export interface BindingsOptions {
 }
 
 /** What a reader keeps for each key definition, made on first use. */
-export class Bindings {
-  private readonly known = new WeakMap<Key, Binding>();
+export class KeyRuntimes {
+  private readonly known = new WeakMap<Key, KeyRuntime>();
   /** Runs of reads of one key definition are common, and a comparison is cheaper than a lookup. */
-  private last: Binding | undefined = undefined;
+  private last: KeyRuntime | undefined = undefined;
   private closed = false;
   private readonly holder: Holder;
   /** By origin. */
   private readonly fallbacks = new Map<string, Fallback>();
   private readonly fallbackInputs: InputSource;
-  private readonly options: BindingsOptions;
+  private readonly options: KeyRuntimesOptions;
 
-  constructor(options: BindingsOptions) {
+  constructor(options: KeyRuntimesOptions) {
     this.options = options;
     this.fallbackInputs = {
       prefix: options.connections.names.prefix,
@@ -45,14 +45,14 @@ export class Bindings {
   }
 
   /** Undefined before its first use. Never throws. */
-  find(key: Key): Binding | undefined {
+  find(key: Key): KeyRuntime | undefined {
     const { last } = this;
     if (last !== undefined && last.definition === key) return last;
     this.last = this.known.get(key);
     return this.last;
   }
 
-  of(key: Key): Binding {
+  of(key: Key): KeyRuntime {
     if (this.closed) throw closedError();
     return this.find(key) ?? this.create(definitionOf(key));
   }
@@ -64,14 +64,14 @@ export class Bindings {
     return this.holder.lease.close();
   }
 
-  private create(definition: Definition): Binding {
+  private create(definition: Definition): KeyRuntime {
     const { services, connections, meter, localMaxBytes } = this.options;
-    const { reads, asks, waiters, reporter } = services;
+    const { reads, refreshes, waiters, reporter } = services;
     const traffic = new Traffic(definition, meter);
     const counters = reporter.countersOf(definition);
-    const binding: Binding = {
+    const runtime: KeyRuntime = {
       reads,
-      asks,
+      refreshes,
       waiters,
       reporter,
       definition,
@@ -85,11 +85,11 @@ export class Bindings {
           ? new LocalCache(definition, { ...this.holder, reads, traffic, counters })
           : undefined,
     };
-    this.known.set(definition, binding);
-    return binding;
+    this.known.set(definition, runtime);
+    return runtime;
   }
 
-  private fallbackOf({ id, origin }: Definition): Binding['fallback'] {
+  private fallbackOf({ id, origin }: Definition): KeyRuntime['fallback'] {
     const { fallbackHandlers, services, redisTimeout } = this.options;
     const handler = fallbackHandlers.get(id);
     if (handler === undefined) return undefined;

@@ -9,7 +9,7 @@ import type { JobUrgency } from '../queue/job.js';
 import type { Producer } from '../queue/producer.js';
 
 /** A key that may be asked for. */
-export interface Subject {
+export interface ParsedKey {
   readonly definition: Definition;
   readonly params: Params;
   readonly name: string;
@@ -27,7 +27,7 @@ const GREATEST_GATE_MS = 2000;
  * Asks for the loads that no read waits for. `Producer` makes each part of a BullMQ job, and in a worker
  * src/worker/jobs.ts hands that to the origin's dispatcher.
  */
-export class Asks {
+export class RefreshRequests {
   /** By entry key: the entry whose refresh was last asked for, and until when that is not repeated. */
   private readonly gates = new LRUCache<string, { seen: number; until: number }>({ max: 10_000 });
   private readonly inFlight = new Set<Promise<unknown>>();
@@ -41,14 +41,14 @@ export class Asks {
 
   /** Resolves once the key has a job. */
   async send(
-    subject: Subject,
+    parsed: ParsedKey,
     urgency: JobUrgency,
     reason: Reason,
     seen: number,
     replyTo?: ReplyAddress,
   ): Promise<void> {
-    const { definition, params, name } = subject;
-    const trace = reportAsk(this.reporter, subject, reason);
+    const { definition, params, name } = parsed;
+    const trace = reportRequest(this.reporter, parsed, reason);
     await this.producer.enqueue(definition, urgency, {
       key: name,
       reason,
@@ -64,30 +64,30 @@ export class Asks {
    * opens again, so that a lost job delays a refresh and cannot prevent it. `seen` is the entry's stamp, and
    * `delta` how long its refresh is expected to take, in ms.
    */
-  inBackground(subject: Subject, reason: Reason, seen: number, delta: number): void {
+  inBackground(parsed: ParsedKey, reason: Reason, seen: number, delta: number): void {
     const now = performance.now();
-    const gate = this.gates.get(subject.entryKey);
+    const gate = this.gates.get(parsed.entryKey);
     if (gate?.seen === seen && now < gate.until) return;
-    this.gates.set(subject.entryKey, {
+    this.gates.set(parsed.entryKey, {
       seen,
       until: now + Math.min(Math.max(delta, LEAST_GATE_MS), GREATEST_GATE_MS),
     });
-    const sent: Promise<unknown> = this.send(subject, 'refresh', reason, seen)
+    const sent: Promise<unknown> = this.send(parsed, 'refresh', reason, seen)
       .catch((error) => error.code === 'CLOSED' || this.reporter.failed('asking for a refresh', error))
       .then(() => this.inFlight.delete(sent));
     this.inFlight.add(sent);
   }
 
-  /** Settles once the background asks made so far have been sent. */
+  /** Settles once the background requests made so far have been sent. */
   flushed(): Promise<unknown> {
     return Promise.all(this.inFlight);
   }
 }
 
 /** Counts a request for a load, and gives the trace context that it carries. */
-export function reportAsk(
+export function reportRequest(
   reporter: Reporter,
-  { definition, name, traceContext }: Subject,
+  { definition, name, traceContext }: ParsedKey,
   reason: Reason,
 ): string | undefined {
   increment(reporter.countersOf(definition).asks, reason);
