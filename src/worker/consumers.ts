@@ -75,13 +75,8 @@ export class Consumers {
     watched.busyAt = monotonicNow();
     if (watched.consumer !== undefined) return;
     const { jobs } = watched;
-    const consumer = this.start(name, jobs.concurrency, (delivery) => {
-      const result = jobs.process(delivery);
-      consumer.concurrency = jobs.concurrency;
-      return result;
-    });
-    consumer.on('error', (error) => isOutOfMemory(error) && this.dropJobs(name));
-    watched.consumer = consumer;
+    watched.consumer = this.start(name, jobs.concurrency, (delivery) => jobs.process(delivery));
+    watched.consumer.on('error', (error) => isOutOfMemory(error) && this.dropJobs(name));
   }
 
   isWatching({ name }: Origin): boolean {

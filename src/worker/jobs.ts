@@ -16,10 +16,6 @@ import type { Services } from './services.js';
 const LEASED_RETRY_MS = 500;
 /** A job of a pattern whose calls hang makes way for other patterns' jobs for this long. */
 const STUCK_RETRY_MS = 1000;
-/** With fewer in hand, slots would be idle while the next job is fetched. */
-const LEAST_JOBS = 4;
-/** Jobs of one key each are gathered into batches of up to this many. */
-const MOST_JOBS_PER_BATCH = 100;
 
 /** A job whose keys are in the dispatcher. */
 interface JobInHand {
@@ -32,32 +28,26 @@ interface JobInHand {
 
 /** Runs the jobs of one origin's queue: hands their keys to its dispatcher, and says what came of them. */
 export class Jobs {
+  /** How many the consumer fetches at once: enough to fill every slot, with half as many again on their way, or a batch. */
+  readonly concurrency: number;
   private readonly services: Services;
   private readonly origin: Origin;
   private readonly inHand = new Set<JobInHand>();
-  /** Enough to fill every slot with a batch, with as many again waiting. Any more are left to other workers. */
-  private readonly keysWanted: number;
-  private readonly mostJobs: number;
-  private keysInLastJob = 1;
 
   constructor(services: Services, origin: Origin, slots: number) {
     const handlers = [...services.handlers.values()].filter(({ key }) => key.origin.name === origin.name);
     const largestBatch = Math.max(...handlers.map(({ batchSize }) => batchSize));
     this.services = services;
     this.origin = origin;
-    this.keysWanted = 2 * Math.min(slots, origin.concurrency ?? slots) * largestBatch;
-    this.mostJobs = Math.max(this.keysWanted / largestBatch, Math.min(largestBatch, MOST_JOBS_PER_BATCH));
-  }
-
-  /** How many jobs the consumer is to have in hand. */
-  get concurrency(): number {
-    return Math.min(this.mostJobs, Math.max(LEAST_JOBS, Math.ceil(this.keysWanted / this.keysInLastJob)));
+    this.concurrency = Math.max(
+      Math.ceil(1.5 * Math.min(slots, origin.concurrency ?? slots)),
+      Math.min(largestBatch, 100),
+    );
   }
 
   async process(delivery: Delivery): Promise<JobResult> {
     const { data } = jobData.safeParse(delivery.data);
     if (data === undefined) return { kind: 'done', summary: 'ignored: not a Forewarm job of a known format' };
-    this.keysInLastJob = data.asks.length || 1;
     try {
       return await this.run(data, delivery);
     } catch (error) {

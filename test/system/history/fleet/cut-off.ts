@@ -18,8 +18,12 @@ subscribe('net.client.socket', (message) => {
 export async function cutOff(ms: number): Promise<void> {
   const held = [...sockets];
   isCutOff = true;
-  for (const socket of held) socket.pause().cork();
+  // The reader uncorks its sockets to send at once.
+  for (const socket of held) Object.assign(socket.pause(), { uncork: () => {} }).cork();
   await sleep(ms);
   isCutOff = false;
-  for (const socket of held) socket.resume().uncork();
+  for (const socket of held) {
+    Reflect.deleteProperty(socket.resume(), 'uncork');
+    while (socket.writableCorked > 0) socket.uncork();
+  }
 }
