@@ -10,6 +10,9 @@ const IN_USE_MS = 60_000;
 /** What it needed at its peak counts half as much after this long. */
 const PEAK_HALF_LIFE_MS = 1000;
 
+/** Calls that may be prepared for each one that runs. More gain nothing, even from an instant origin. */
+const MOST_AHEAD = 3;
+
 /** In reviews: a pattern is overloaded after half a second of falling behind, and recovers twice as fast. */
 const PRESSURE = { overloaded: 5, greatest: 10, relief: 2 };
 
@@ -100,7 +103,7 @@ export class PatternLoad {
   /** By Little's law: how many calls must be on their way through Redis for each one that runs. */
   lookaheadShare(claimMs: number, now: number): number {
     if (this.callMs === 0 || this.waitingKeys === 0) return 0;
-    return Math.min(1, claimMs / Math.max(this.callMs, this.newestTurnMs(now)));
+    return Math.min(MOST_AHEAD, claimMs / Math.max(this.callMs, this.newestTurnMs(now)));
   }
 
   observeCall(ms: number): void {

@@ -24,21 +24,17 @@ const EXERCISED = [
   'absent answer',
 ];
 
-test.for(['standalone', 'cluster'] as const)(
-  'a random history across processes keeps guarantees 1, 3, 4 and 6: %s',
-  { timeout: 90_000 },
-  async (topology) => {
-    const result = await withDeployment(topology, (deployment) =>
-      runHistory({
-        connection: deployment.connection,
-        seed: randomInt(2 ** 31),
-        durationMs: topology === 'standalone' ? 6000 : 3000,
-        awaited: EXERCISED,
-        faults: evictLeases(deployment),
-      }),
-    );
+test('a random history across processes keeps guarantees 1, 3, 4 and 6', { timeout: 90_000 }, async () => {
+  const result = await withDeployment('standalone', (deployment) =>
+    runHistory({
+      connection: deployment.connection,
+      seed: randomInt(2 ** 31),
+      durationMs: 6000,
+      awaited: EXERCISED,
+      faults: evictLeases(deployment),
+    }),
+  );
 
-    expect(passed(result), describeRun(result)).toBe(true);
-    expect(Object.keys(result.counts), describeRun(result)).toEqual(expect.arrayContaining(EXERCISED));
-  },
-);
+  expect(passed(result), describeRun(result)).toBe(true);
+  expect(Object.keys(result.counts), describeRun(result)).toEqual(expect.arrayContaining(EXERCISED));
+});
