@@ -20,6 +20,8 @@ const PACED_HABITS = {
   holder: { ...HABITS.holder, pauseMs: 20 },
   writer: { ...HABITS.writer, callers: 3, pauseMs: 120 },
 };
+/** Callers begin over this time. A process that connects and compiles under full load is too busy to keep deadlines. */
+const RAMP_MS = 2000;
 /** A call this far past its limit is recorded as never settling. */
 const ABANDON_MS = 5000;
 
@@ -34,6 +36,7 @@ export function startCalls({ name, role, seed, connection, paced, journal }: Sta
   const writing = new Set<Operation>();
 
   async function keepCalling(random: Random): Promise<void> {
+    await sleep(random.float(0, RAMP_MS));
     while (running) {
       const writes = random.float() < writeShare && !isLull(now());
       const operation = writes ? drawWrite(random, name) : drawRead(random, reads);

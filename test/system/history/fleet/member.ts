@@ -1,3 +1,4 @@
+import { constants, setPriority } from 'node:os';
 import type { ReaderOptions } from 'forewarm';
 import { serve } from '../../../../bench/harness/serve.js';
 import { startCalls } from './calls.js';
@@ -35,6 +36,9 @@ export interface Member {
   /** Resolves once what it has begun is recorded. */
   finish(): Promise<void>;
 }
+
+// A wait for a core is measured here and not in Redis, so Redis goes first.
+setPriority(constants.priority.PRIORITY_LOW);
 
 const journal = new Journal();
 let finish: () => Promise<void>;
