@@ -35,8 +35,8 @@ export function nextStep(read: WaitState, key: KeyState): Step {
 
 /**
  * Until when a read whose wait has run out awaits its last poll. A slow first read of Redis has used up some of
- * that time. One that took all of it was held up by this process, which must not cost the read its last poll.
+ * that time, or all of it if this process held it up. The poll then still gets time for a round trip.
  */
 export function lastChance(deadline: number, redisTimeout: number, now: number): number {
-  return (now < deadline + redisTimeout ? deadline : now) + redisTimeout;
+  return Math.max(deadline + redisTimeout, now + redisTimeout / 10);
 }

@@ -38,7 +38,7 @@ test.for<[string, Partial<WaitState>, Partial<KeyState>, Step]>([
 test.for([
   ['on time', 400, 1400],
   ['after a slow first read', 990, 1400],
-  ['after a first read that a blocked process held up', 7000, 8000],
+  ['after a first read that a blocked process held up', 7000, 7100],
 ] as const)('the last poll of a wait of 400 ms, %s', ([, now, until]) => {
   expect(lastChance(400, 1000, now)).toBe(until);
 });
