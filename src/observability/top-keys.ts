@@ -2,11 +2,8 @@ import type { Definition } from '../keys/key.js';
 import type { Connection } from '../redis/connection.js';
 import type { Names } from '../redis/names.js';
 import { runScript } from '../redis/scripts.js';
+import { RANKINGS, type Ranking } from './rankings.js';
 import type { TopKCounter } from './top-k-counter.js';
-
-/** `repeats` are loads whose work was wasted: discarded, lost or taken over. */
-export const RANKINGS = ['reads', 'misses', 'failures', 'repeats'] as const;
-export type Ranking = (typeof RANKINGS)[number];
 
 /** Refresh-ahead may cover the 1,000 most read. The other rankings are only looked at, and a key takes 200 bytes. */
 export const CAPACITY: Record<Ranking, number> = { reads: 2048, misses: 512, failures: 512, repeats: 512 };

@@ -1,4 +1,4 @@
-import type { Ranking } from '../../observability/top-keys.js';
+import type { Ranking } from '../../observability/rankings.js';
 import { type KeyState, keyState } from '../keys/key-state.js';
 import type { Operator } from '../operator.js';
 import { knownKeys } from './patterns.js';

@@ -1,4 +1,4 @@
-import { RANKINGS, type Ranking } from '../../observability/top-keys.js';
+import { RANKINGS, type Ranking } from '../../observability/rankings.js';
 import { examineServers, judgeFleet, suspectKeys } from '../doctor/doctor.js';
 import type { Finding } from '../doctor/finding.js';
 import { type Expiries, upcomingExpiries } from '../fleet/expiries.js';

@@ -2,7 +2,7 @@ import { examine } from '../../admin/doctor/doctor.js';
 import { upcomingExpiries } from '../../admin/fleet/expiries.js';
 import { fleetStatus } from '../../admin/fleet/status.js';
 import { topKeys } from '../../admin/fleet/top.js';
-import type { Ranking } from '../../observability/top-keys.js';
+import type { Ranking } from '../../observability/rankings.js';
 import { withFleet } from '../operate.js';
 import type { OperatorFlags } from '../options.js';
 import { findingLines } from '../views/findings.js';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { RANKINGS } from '../../observability/top-keys.js';
+import { RANKINGS } from '../../observability/rankings.js';
 import type { TopFlags } from '../actions/fleet.js';
 import { fleetCommand, type OperatorFlags, parseCount } from '../options.js';
 

@@ -1,5 +1,5 @@
 import type { TopKey } from '../../admin/fleet/top.js';
-import type { Ranking } from '../../observability/top-keys.js';
+import type { Ranking } from '../../observability/rankings.js';
 import { type Column, count, duration, NONE, relative, table, versioned } from './format.js';
 
 function stateText({ status, lease, quarantined }: TopKey): string {

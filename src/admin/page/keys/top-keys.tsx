@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
-import type { Ranking } from '../../../observability/top-keys.js';
+import type { Ranking } from '../../../observability/rankings.js';
 import type { TopKey } from '../../fleet/top.js';
 import type { Overview } from '../../http/overview.js';
 import type { KeyRef, KeyState } from '../../keys/key-state.js';
