@@ -19,7 +19,7 @@ export interface FilmsOptions extends Partial<Setup> {
   redraw?: boolean;
 }
 
-const FULL: Setup = { ttl: 60, expiries: 5, users: 800, rate: 5 };
+const FULL: Setup = { ttl: 60, expiries: 3, users: 800, rate: 5 };
 
 /** Seeds the shop, and learns the right response from the database itself. */
 async function prepareDatabase(url: string) {

@@ -21,7 +21,8 @@ import { compareTiers } from '../local/local.js';
 
 const TOP = 10;
 const READERS = 4;
-const PER_SECOND = 3000;
+/** For each reader. At a fixed rate, the misses of a cold start would overload a small machine. */
+const IN_FLIGHT = 16;
 const FLUSHED_MS = 1200;
 /** Long enough to include the flushes, and for the sampling to fit itself to the rate. */
 const SAMPLE_MS = 2000;
@@ -41,10 +42,10 @@ export async function hot(options: BenchOptions): Promise<void> {
 
 async function replay(ids: number[], { redisUrl, rounds }: BenchOptions): Promise<void> {
   console.log(
-    `${ids.length} reads, dealt in turn to ${READERS} reader processes at a synthetic ${PER_SECOND} reads/s each, from cold.`,
+    `${ids.length} reads, dealt in turn to ${READERS} reader processes with ${IN_FLIGHT} in flight each, from cold.`,
   );
   const hottest = hottestOf(ids);
-  const plans = deal(ids, READERS).map((hand) => planReads(hand, { perSecond: PER_SECOND }, make));
+  const plans = deal(ids, READERS).map((hand) => planReads(hand, { inFlight: IN_FLIGHT }, make));
   await compareInRounds([FOREWARM], rounds, (entrant) => {
     const settings = coldSettings(redisUrl, ms('1h'));
     const origin = countingOrigin(make, 0);

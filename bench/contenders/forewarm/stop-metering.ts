@@ -1,7 +1,7 @@
 import { notStrictEqual } from 'node:assert';
-import * as perfHooks from 'node:perf_hooks';
 import { Read } from '../../../dist/reader/hit/read.js';
 import { LocalCache } from '../../../dist/reader/local/local-cache.js';
+import { monotonicNow } from '../../../dist/redis/monotonic.js';
 
 const COUNTING = /counters\.(reads|age)\b[^;]*;/g;
 
@@ -16,6 +16,6 @@ function recompile(prototype: object, method: string): void {
   const source = String(Reflect.get(prototype, method));
   const bare = source.replace(COUNTING, ';');
   notStrictEqual(bare, source, `${method} no longer counts anything`);
-  const build = new Function('node_perf_hooks_1', `'use strict'; return { ${bare} };`);
-  Object.assign(prototype, build(perfHooks));
+  const build = new Function('monotonic_js_1', `'use strict'; return { ${bare} };`);
+  Object.assign(prototype, build({ monotonicNow }));
 }
