@@ -29,6 +29,8 @@ test('it builds without Redis or warnings, serves a key, and leaks no connection
   const connectionsEver = async () => /total_connections_received:(\d+)/.exec(await redis.info('stats'))[1];
   const development = await example.serve('dev');
   expect(await pageOf(development, 42)).toContain('<h1>Oak chair</h1>');
+  // This test's, and the reader's two. Its second opens when it first reports its top keys.
+  await expect.poll(() => redis.info('clients'), { timeout: 10_000 }).toMatch(/connected_clients:3\b/);
   const before = await connectionsEver();
 
   const page = join(example.dir, 'app/products/[id]/page.tsx');
