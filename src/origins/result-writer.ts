@@ -51,16 +51,16 @@ export class ResultWriter {
       leases.map((lease, at) => this.write(call, lease, results[at] as LoadResult)),
     );
 
-    const sequels: Promise<unknown>[] = [];
+    const followUps: Promise<unknown>[] = [];
     const refreshed: string[] = [];
     const outcomes = ends.map(({ outcome, again }, at): LoadOutcome => {
       const [lease, result] = [leases[at] as RedisLease, results[at] as LoadResult];
       // It lived, and still lost a lease that it had held for this long: the handler blocked the renewals.
       if (outcome === 'lost' && loadMs > LEASE_MS && (result.kind !== 'cancelled' || lease.lost)) {
-        sequels.push(this.leases.extendTakeover(lease, Math.min(loadMs, handler.timeout)));
+        followUps.push(this.leases.extendTakeover(lease, Math.min(loadMs, handler.timeout)));
       }
       if (outcome === 'stored' && lease.request.reason !== 'miss') refreshed.push(lease.name);
-      if (again) sequels.push(this.refreshAgain(handler, lease));
+      if (again) followUps.push(this.refreshAgain(handler, lease));
       if (result.kind === 'deferred') return 'deferred';
       return outcome === 'stored' && result.kind === 'loaded' && result.body === undefined
         ? 'absent'
@@ -68,9 +68,9 @@ export class ResultWriter {
     });
     if (refreshed.length > 0) {
       const told = this.notices.replaced(key, refreshed);
-      sequels.push(told.catch((error) => reports.failed('telling local copies of a refresh', error)));
+      followUps.push(told.catch((error) => reports.failed('telling local copies of a refresh', error)));
     }
-    await Promise.all(sequels);
+    await Promise.all(followUps);
     return outcomes;
   }
 
@@ -100,7 +100,7 @@ export class ResultWriter {
     const released = key.naming.releasedName(lease.name, lease.params);
     if (released !== undefined) await patiently(() => this.dropReleasedEntry(handler, released));
     const storeBy = tagged ? await this.join(lease, pending.keepMs, tags, inheritedTags) : undefined;
-    return await patiently(() => this.leases.commit({ lease, pending, storeBy, superseded }));
+    return patiently(() => this.leases.commit({ lease, pending, storeBy, superseded }));
   }
 
   /** It joins the index as an absent value would, so that an invalidation of a tag or an input ends its backoff. */

@@ -33,7 +33,7 @@ export class PatternLoad {
   calling = 0;
   /** A moving average. 0 before the first call. */
   callMs = 0;
-  /** See `ready`. */
+  /** Until then a batch that is not full waits for more keys: see `ready`. */
   gatherUntil = -Infinity;
   readonly missesArrived = new RecentRate();
   readonly missesTaken = new RecentRate();
@@ -46,17 +46,13 @@ export class PatternLoad {
     this.handler = handler;
   }
 
-  private get waiting(): Record<Urgency, number> {
-    const { miss, refresh, warm } = this.queues;
-    return { miss: miss.size, refresh: refresh.size, warm: warm.size };
-  }
-
   /**
    * The keys that may go now. Jobs arrive one by one, so for a moment after a call has begun, those that nobody
    * waits for go only as full batches.
    */
   ready(now: number): Record<Urgency, number> {
-    const { miss, refresh, warm } = this.waiting;
+    const { queues } = this;
+    const [miss, refresh, warm] = [queues.miss.size, queues.refresh.size, queues.warm.size];
     const rest = miss === 0 && now < this.gatherUntil ? (refresh + warm) % this.handler.batchSize : 0;
     const heldWarm = Math.min(rest, warm);
     return { miss, refresh: refresh - (rest - heldWarm), warm: warm - heldWarm };
