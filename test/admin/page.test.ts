@@ -109,6 +109,30 @@ test("looks up another worker's key without a load, refreshes it, and invalidate
   await shows(dialog.getByRole('alert'), 'matches no pattern');
 });
 
+test('a key that is closed and looked up again at once stays open, and closing gives the focus back', async ({
+  openTab,
+}) => {
+  const { page } = await openTab();
+  const dialog = page.getByRole('dialog');
+  const field = page.getByLabel('Key', { exact: true });
+  await field.fill('order:40');
+  await page.keyboard.press('Enter');
+  await shows(dialog, /State\s+missing/);
+
+  // No event of the browser's own can come between these two.
+  await page.evaluate(`(async () => {
+    const closed = new Promise((resolve) => document.querySelector('dialog').addEventListener('close', resolve));
+    await document.querySelector('dialog button').click();
+    document.querySelector('[name=key]').form.requestSubmit();
+    await closed;
+  })()`);
+  expect(await dialog.count()).toBe(1);
+
+  await page.keyboard.press('Escape');
+  await dialog.waitFor({ state: 'detached' });
+  expect(await page.locator(':focus').getAttribute('name')).toBe('key');
+});
+
 test('invalidates by tag or pattern after a confirmation, and tells how many went', async ({
   fleet,
   openTab,

@@ -52,15 +52,23 @@ interface DialogProps {
   readonly children: ComponentChildren;
 }
 
-/** A modal dialog, open for as long as it is rendered. Its Close button takes the focus, so Enter changes nothing. */
+/**
+ * A modal dialog, open for as long as it is rendered. Its Close button takes the focus, so Enter changes nothing.
+ * It ignores the `close` event, which comes late, when another dialog may have been opened.
+ */
 export function Dialog({ title, onClose, children }: DialogProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    // This gives the focus back to what opened it.
+    return () => element?.close();
+  }, []);
   return (
-    <dialog ref={dialog} aria-label={title} onClose={onClose}>
+    <dialog ref={dialog} aria-label={title} onCancel={onClose}>
       <div class="heading">
         <h2>{title}</h2>
-        <button type="button" onClick={() => dialog.current?.close()}>
+        <button type="button" onClick={onClose}>
           Close
         </button>
       </div>

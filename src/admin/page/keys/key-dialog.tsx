@@ -16,7 +16,7 @@ export function KeyDialog({ query, onClose }: { query: KeyQuery; onClose: () => 
   // The page's own notice would be behind the dialog.
   const [notice, notify] = useState<Notice>();
   return (
-    <Dialog title="Key" onClose={onClose}>
+    <Dialog title="Key details" onClose={onClose}>
       <Actions.Provider value={{ ...actions, notify }}>
         <code class="name">{report?.key ?? query.key}</code>
         {problem && (
