@@ -8,6 +8,9 @@ import { parseEntryKey } from '../redis/names.js';
 import { scanKeys } from '../redis/scan.js';
 import type { Invalidator } from './invalidator.js';
 
+const SAMPLE_ENTRIES = 1000;
+const SAMPLE_PAGES = 20;
+
 /**
  * Runs a key's tags function on each of its stored entries, and drops those that the index does not list under
  * every tag that the function gives. Other code wrote them, and `invalidateTag` would miss them.
@@ -32,25 +35,35 @@ export class TagsAudit {
     this.trustsUnknown = trustsUnknown;
   }
 
-  /** Gives how many entries it dropped. */
-  async run(): Promise<number> {
+  /** Checks every entry, or with `sample` a bounded number. Gives how many it dropped. */
+  async run(sample = false): Promise<number> {
     const { cache, names } = this.connections;
-    const match = names.entries(this.definition)('*');
-    await scanKeys(cache, match, (entryKeys) => Promise.all(entryKeys.map((key) => this.check(key))));
+    let left = sample ? SAMPLE_ENTRIES : Infinity;
+    const checkPage = (page: string[]): Promise<unknown> => {
+      const entryKeys = page.slice(0, left);
+      left -= entryKeys.length;
+      return Promise.all(entryKeys.map((key) => this.check(key)));
+    };
+    await scanKeys(cache, names.entries(this.definition)('*'), checkPage, sample ? SAMPLE_PAGES : Infinity);
     return this.dropped;
   }
 
-  private async check(entryKey: string): Promise<void> {
-    if (await this.isReachable(entryKey)) return;
+  private async check(entryKey: string, mayRepeat = true): Promise<void> {
+    const raw = await this.read(entryKey);
+    if (!raw || (await this.isReachable(entryKey, raw))) return;
+    // An entry that was removed or replaced since the read may have left the index for that reason.
+    if (mayRepeat && !(await this.read(entryKey))?.equals(raw)) return this.check(entryKey, false);
     this.dropped++;
     await this.invalidator.entries.invalidate(entryKey);
   }
 
-  private async isReachable(entryKey: string): Promise<boolean> {
+  private async read(entryKey: string): Promise<Buffer | null | undefined> {
+    return (await this.connections.cache.run((client) => client.mgetBuffer(entryKey)))[0];
+  }
+
+  private async isReachable(entryKey: string, raw: Buffer): Promise<boolean> {
     const { index } = this.invalidator;
     const { policy } = this.definition;
-    const [raw] = await this.connections.cache.run((client) => client.mgetBuffer(entryKey));
-    if (!raw) return true;
     const tags = this.expectedTags(parseEntryKey(entryKey).name, raw);
     if (tags === undefined ? this.trustsUnknown : await index.lists(entryKey, tags)) return true;
     if (await index.lists(entryKey, [ANY_TAG])) return true;

@@ -11,8 +11,18 @@ import { tagsRevision, tagsSignature } from './tags-signature.js';
 
 /** From a load's look at the registry to its commit. */
 const COMMIT_MS = 500;
-/** Release 0.1.0 does not read the registry, so while it still runs only another audit finds what it writes. */
+/**
+ * Older code may still run, and not know that its tags differ: release 0.1.0 does not read the registry, and a
+ * signature misses some changes. Only another audit finds what it writes.
+ */
 const REAUDIT_AFTER_MS = [4000, 15_000, 60_000, 240_000, 900_000];
+
+/** A key's coming audits. */
+interface Reaudits {
+  readonly due: number[];
+  /** Nothing has shown yet that the function is new, so a sample of the entries is enough. */
+  sampled: boolean;
+}
 
 /** What a worker does for invalidation, at its start and then every second. */
 export class Upkeep {
@@ -21,8 +31,7 @@ export class Upkeep {
   private readonly copies: CopyInvalidator;
   private readonly definitions: readonly Definition[];
   private readonly reporter: Reporter;
-  /** When each key's coming audits are due. */
-  private readonly reaudits = new Map<Definition, number[]>();
+  private readonly reaudits = new Map<Definition, Reaudits>();
   /** Keys whose entries have yet to be checked, and the registry when that was found. */
   private readonly unaudited = new Map<Definition, Snapshot>();
   private started = false;
@@ -48,6 +57,8 @@ export class Upkeep {
       if (definition.tags === undefined || this.unaudited.has(definition)) continue;
       const audited = this.started || before.auditedAgainst(definition) === tagsRevision(definition);
       if (!before.knows(definition) || !audited) this.unaudited.set(definition, before);
+      // The function looks the same, but what it calls may have changed.
+      else if (!this.started) this.planReaudits(definition, [0, ...REAUDIT_AFTER_MS], true);
     }
     this.started = true;
     this.working ??= this.work()
@@ -67,11 +78,22 @@ export class Upkeep {
     await index.tidy();
     await Promise.all([entries.settleEpoch(index.epoch), registry.inputs(WORKER_LEASE_MS)]);
     await Promise.all(Array.from(this.unaudited, ([definition, before]) => this.adopt(definition, before)));
-    for (const [definition, due] of this.reaudits) {
-      if ((due[0] ?? Infinity) > performance.now()) continue;
-      await this.audit(definition, true);
-      due.shift();
-    }
+    await Promise.all(Array.from(this.reaudits, ([definition, plan]) => this.reauditIfDue(definition, plan)));
+  }
+
+  private planReaudits(definition: Definition, afterMs: readonly number[], sampled: boolean): void {
+    const now = performance.now();
+    this.reaudits.set(definition, { due: afterMs.map((ms) => now + ms), sampled });
+  }
+
+  private async reauditIfDue(definition: Definition, plan: Reaudits): Promise<void> {
+    if ((plan.due[0] ?? Infinity) > performance.now()) return;
+    const changed =
+      plan.sampled &&
+      (await new TagsAudit(this.connections, this.invalidator, definition, true).run(true)) > 0;
+    if (changed) plan.sampled = false;
+    if (!plan.sampled) await this.audit(definition, !changed, changed);
+    plan.due.shift();
   }
 
   /** Brings a key's entries in line with a tags function that is new, or may be. */
@@ -84,12 +106,7 @@ export class Upkeep {
     await this.audit(definition, sameBehaviour, otherWorkers);
     await this.invalidator.registry.recordAudit(definition, tagsRevision(definition));
     this.unaudited.delete(definition);
-    const now = performance.now();
-    if (!sameBehaviour)
-      this.reaudits.set(
-        definition,
-        REAUDIT_AFTER_MS.map((ms) => now + ms),
-      );
+    this.planReaudits(definition, REAUDIT_AFTER_MS, sameBehaviour);
   }
 
   private async audit(definition: Definition, trustsUnknown: boolean, changed = false): Promise<void> {

@@ -9,14 +9,22 @@ const SLOTS = 16_384;
 
 type Visit = (keys: string[]) => Promise<unknown>;
 
-/** Visits every key that matches and exists throughout, at least once, a page at a time. */
-export async function scanKeys(connection: Connection, match: string, visit: Visit): Promise<void> {
+/**
+ * Visits every key that matches and exists throughout, at least once, a page at a time. With `maxPages`, it visits
+ * only those on the first pages of each server, which is a sample in no order of ours.
+ */
+export async function scanKeys(
+  connection: Connection,
+  match: string,
+  visit: Visit,
+  maxPages = Infinity,
+): Promise<void> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const servers = await connection.run(async (client) => primaries(client));
     const before = await layoutOf(connection, servers);
     if (before !== undefined) {
       const complete = await Promise.all(
-        servers.map((server) => scanServer(connection, server, match, visit)),
+        servers.map((server) => scanServer(connection, server, match, visit, maxPages)),
       );
       // A key that moved from a shard not yet scanned to one already scanned would have been missed.
       if (complete.every(Boolean) && before === (await layoutOf(connection, servers))) return;
@@ -32,8 +40,10 @@ async function scanServer(
   server: Redis,
   match: string,
   visit: Visit,
+  maxPages: number,
 ): Promise<boolean> {
   let cursor = '0';
+  let pages = 0;
   let socket: unknown;
   do {
     const page = await connection.run(async () => {
@@ -46,7 +56,7 @@ async function scanServer(
     if (page === undefined) return false;
     cursor = page[0];
     if (page[1].length > 0) await visit(page[1]);
-  } while (cursor !== '0');
+  } while (cursor !== '0' && ++pages < maxPages);
   return true;
 }
 

@@ -13,6 +13,7 @@ type Tags = KeyOptions<unknown, any, any, unknown, unknown>['tags'];
 
 const params = z.object({ id: z.number(), locale: z.string().optional() });
 const item = (tags?: Tags) => defineKey('item:{id}', { ttl: '1h', params, ...(tags && { tags }) });
+const dearFrom = (least: number) => item((_params, { price }) => (price >= least ? ['dear'] : []));
 const deploy = (rig: Rig, key: Key) => rig.worker([defineHandler(key, { load: () => ({ price: 0 }) })]);
 
 describe.concurrent('after a deploy', () => {
@@ -34,17 +35,35 @@ describe.concurrent('after a deploy', () => {
     expect(await entryNames(rig)).toEqual([]);
   });
 
-  test('that changes a branch, only the entries that take it are dropped', async ({ rig }) => {
-    const dearFrom = (least: number) => item((_params, { price }) => (price >= least ? ['dear'] : []));
-    const reader = rig.reader();
-    await Promise.all([1, 7, 20].map((id) => reader.set(dearFrom(10), { id }, { price: id })));
+  test.for([
+    ['for the first time', false],
+    ['with the same text as before', true],
+  ])(
+    'that changes a branch, %s, only the entries that take it are dropped',
+    async ([, ranBefore], { rig }) => {
+      const reader = rig.reader();
+      if (ranBefore) await (await deploy(rig, dearFrom(10))).stop();
+      await Promise.all([1, 7, 20].map((id) => reader.set(dearFrom(10), { id }, { price: id })));
 
+      await deploy(rig, dearFrom(5));
+
+      expect(await entryNames(rig)).toEqual([
+        expect.stringContaining('item:1}'),
+        expect.stringContaining('item:20}'),
+      ]);
+    },
+  );
+
+  test('that changes a branch, a later check finds what old code has written since', async ({ rig }) => {
+    await (await deploy(rig, dearFrom(10))).stop();
     await deploy(rig, dearFrom(5));
 
-    expect(await entryNames(rig)).toEqual([
-      expect.stringContaining('item:1}'),
-      expect.stringContaining('item:20}'),
-    ]);
+    const oldCode = rig.reader();
+    await Promise.all([1, 7].map((id) => oldCode.set(dearFrom(10), { id }, { price: id })));
+
+    await expect
+      .poll(() => entryNames(rig), { timeout: 20_000 })
+      .toEqual([expect.stringContaining('item:1}')]);
   });
 
   test("that changes only the function's names, nothing is dropped", async ({ rig }) => {
