@@ -2,7 +2,7 @@
 -- Extends a lease. One that has lapsed is extended too, as long as nobody has taken it over.
 -- Per item:
 --   KEYS  state
---   args  token; whether the key is now loaded alone, as a suspect
+--   args  token; whether the key is now loaded alone, as a suspect: true, false or 'unchanged'
 --   Returns 1, or 0 if the lease is lost
 --@include each
 --@include state
@@ -12,7 +12,8 @@ return each(1, function(k, a)
   local holder, heldUntil = unpack(readState(key, 'token', 'until'), 1, 2)
   if holder ~= args[a + 1] then return 0 end
   redis.call('HSET', key, 'until', math.max(tonumber(heldUntil), now + LEASE_MS))
-  if args[a + 2] then redis.call('HSET', key, 'isolated', 1) end
+  if args[a + 2] == true then redis.call('HSET', key, 'isolated', 1) end
+  if args[a + 2] == false then redis.call('HDEL', key, 'isolated') end
   redis.call('PEXPIRE', key, RECORD_MS, 'GT')
   return 1
 end)

@@ -2,10 +2,13 @@ import type { LeaseRef, Leases } from './leases.js';
 
 const RENEW_MS = 1000;
 
-export interface HeldLease extends LeaseRef {
+export interface Losable {
+  /** Set once another process has taken the key over. `onLost` is then called. */
   lost?: boolean;
   onLost?: () => void;
 }
+
+type HeldLease = LeaseRef & Losable;
 
 /** Renews the leases that this process holds, and tells of those that it has lost. */
 export class LeaseRenewer {

@@ -99,9 +99,10 @@ export class Leases {
     });
   }
 
-  /** False if the lease is lost. `isolated` records that the key is now loaded alone, as a suspect. */
-  async renew({ entryKey, token }: LeaseRef, isolated = false): Promise<boolean> {
-    return (await this.changes.renew.add({ keys: [stateKey(entryKey)], args: [token, isolated] })) === 1;
+  /** False if the lease is lost. `isolated`, if given, records whether the key is now loaded alone, as a suspect. */
+  async renew({ entryKey, token }: LeaseRef, isolated?: boolean): Promise<boolean> {
+    const args = [token, isolated ?? 'unchanged'];
+    return (await this.changes.renew.add({ keys: [stateKey(entryKey)], args })) === 1;
   }
 
   commit({ lease: { entryKey, token, readers }, pending, storeBy, superseded }: Commit): Promise<LeaseEnd> {

@@ -1,4 +1,5 @@
 import type { ForewarmError } from '../errors.js';
+import type { Losable } from '../leases/lease-renewer.js';
 import type { LoadOutcome, SkipCause } from '../observability/events.js';
 import type { Loader } from './handler.js';
 import type { InputSource } from './inputs/call-inputs.js';
@@ -6,14 +7,11 @@ import type { LoadRequest } from './load-request.js';
 import type { KeyToLoad, LoadResult } from './origin-call.js';
 
 /** The sole right to load a key, from its claim until it is committed or released. */
-export interface Lease extends KeyToLoad {
+export interface Lease extends KeyToLoad, Losable {
   readonly request: LoadRequest;
   readonly queueMs: number;
   /** How many processes in a row have died while they held this key. */
   readonly deaths: number;
-  /** Set by the store once another process has taken the key over. It then calls `onLost`. */
-  lost?: boolean;
-  onLost?: () => void;
 }
 
 /** Why a key gets no lease. A key that has just been quarantined comes with the error that its readers get. */
@@ -31,6 +29,6 @@ export interface LoadStore<Held extends Lease = Lease> {
   inputsOf(leases: Held[]): InputSource;
   /** Ends leases without a result. */
   release(leases: Held[]): Promise<unknown>;
-  /** Records that a suspect is about to be loaded alone, so that it takes the blame if this process dies. */
-  markIsolated?(lease: Held): Promise<unknown>;
+  /** Records whether a suspect runs alone now, and so takes the blame if this process dies. */
+  markIsolated?(lease: Held, isolated: boolean): Promise<unknown>;
 }

@@ -100,8 +100,8 @@ export class RedisStore implements LoadStore<RedisLease> {
     return Promise.all(leases.map((lease) => this.leases.release(lease)));
   }
 
-  markIsolated(lease: RedisLease): Promise<unknown> {
-    return this.leases.renew(lease, true);
+  markIsolated(lease: RedisLease, isolated: boolean): Promise<unknown> {
+    return this.leases.renew(lease, isolated);
   }
 
   /** Claims with tokens of `epoch`, and again with the right one if `reading` shows that the index has another. */

@@ -4,9 +4,18 @@ import { expect } from 'vitest';
 import { stateKey } from '../../src/redis/names.js';
 import { batching, item } from '../support/batching.js';
 import { test } from '../support/fixture.js';
+import { heldHandler } from '../support/held-handler.js';
 import { ids } from '../support/ids.js';
 import { untilBacklog } from '../support/queues.js';
+import type { Rig } from '../support/rig.js';
 import { openStores } from '../support/stores.js';
+
+/** Records that two workers have died on a key, and gives the key of its state. */
+async function suspect(rig: Rig, pattern: string, id: string): Promise<string> {
+  const state = stateKey(openStores(rig).names.entry(pattern, 1, pattern.replace('{id}', id)));
+  await rig.redis.hset(state, 'deaths', 2);
+  return state;
+}
 
 test.concurrent('the good keys of a batch load though every fourth makes it throw', async ({ rig }) => {
   const isBad = ({ id }: { id: string }) => Number(id) % 4 === 0;
@@ -38,11 +47,8 @@ test.concurrent('suspects of two patterns share a single permit', async ({ rig }
   const keys = (['a:{id}', 'b:{id}'] as const).map((pattern) =>
     defineKey(pattern, { ttl: '10m', wait: '20s', origin }),
   );
-  const { names } = openStores(rig);
   for (const { pattern } of keys) {
-    for (const { id } of ids(4)) {
-      await rig.redis.hset(stateKey(names.entry(pattern, 1, pattern.replace('{id}', id))), 'deaths', 2);
-    }
+    for (const { id } of ids(4)) await suspect(rig, pattern, id);
   }
   const sizes: number[] = [];
   const handlers = keys.map((key) =>
@@ -63,7 +69,7 @@ test.concurrent('suspects of two patterns share a single permit', async ({ rig }
 
 test.concurrent('a suspect of a paused origin goes back to its queue', async ({ rig }) => {
   const worker = await rig.worker([batching().handler]);
-  await rig.redis.hset(stateKey(openStores(rig).names.entry(item.pattern, 1, 'item:1')), 'deaths', 2);
+  await suspect(rig, item.pattern, '1');
   await worker.queues()[0]?.pause();
 
   const read = rig.reader().get(item, { id: '1' });
@@ -71,4 +77,59 @@ test.concurrent('a suspect of a paused origin goes back to its queue', async ({ 
   await untilBacklog(worker, 1);
   await worker.queues()[0]?.resume();
   expect(await read).toBe('1');
+});
+
+test('a suspect that waits for a suspect input lets it load, and takes the blame only while it runs', async ({
+  rig,
+}) => {
+  const page = defineKey('page:{id}', { ttl: '10m', wait: '25s' });
+  const states = [await suspect(rig, page.pattern, '1'), await suspect(rig, item.pattern, '1')];
+  const isolated = async () => Promise.all(states.map((state) => rig.redis.hexists(state, 'isolated')));
+  const seen: number[][] = [];
+  await rig.worker([
+    defineHandler(page, {
+      async load({ id }, ctx) {
+        seen.push(await isolated());
+        const input = await ctx.get(item, { id });
+        seen.push(await isolated());
+        return input;
+      },
+    }),
+    defineHandler(item, {
+      async load({ id }) {
+        seen.push(await isolated());
+        return id;
+      },
+    }),
+  ]);
+
+  expect(await rig.reader().get(page, { id: '1' })).toBe('1');
+  expect(seen).toEqual([
+    [1, 0],
+    [0, 1],
+    [1, 0],
+  ]);
+});
+
+test('a key whose lease is taken over while it waits for its call is not loaded', async ({ rig }) => {
+  const [first, second] = [await suspect(rig, item.pattern, '1'), await suspect(rig, item.pattern, '2')];
+  const { handler, loads } = heldHandler(item, { timeout: '25s' });
+  await rig.worker([handler]);
+  const reader = rig.reader();
+  await reader.refresh(item, { id: '1' });
+  const running = await loads.next();
+  await reader.refresh(item, { id: '2' });
+  await expect.poll(() => rig.redis.hexists(second, 'token')).toBe(1);
+
+  await rig.redis.hset(second, { token: '0 another', until: Date.now() + 60_000 });
+  // The worker has had the reply to one round of renewals when it sends the next.
+  for (let round = 0; round < 2; round++) {
+    const until = await rig.redis.hget(first, 'until');
+    await expect.poll(() => rig.redis.hget(first, 'until')).not.toBe(until);
+  }
+  running.resolve('value');
+
+  await rig.events.next((event) => event.type === 'skip' && event.key === 'item:2');
+  expect(loads.all).toHaveLength(1);
+  await rig.redis.del(second);
 });

@@ -8,6 +8,7 @@ import type { LoadReports } from '../load-reports.js';
 import type { LoadRequest } from '../load-request.js';
 import type { Lease, LoadStore, Skip } from '../load-store.js';
 import { type CallHost, failure, type LoadResult, OriginCall } from '../origin-call.js';
+import { Isolation } from './isolation.js';
 import type { PatternLoad } from './pattern-load.js';
 import type { Slot } from './slots.js';
 
@@ -15,9 +16,6 @@ import type { Slot } from './slots.js';
 const SUSPECT_FROM_DEATHS = 2;
 /** Calls that a search for bad keys may make before any succeeds, beyond two for each halving of its batch. */
 const SPARE_CALLS = 3;
-
-/** Suspects are loaded one at a time in the whole process, so that its next death tells which is to blame. */
-let lastSuspect: Promise<unknown> = Promise.resolve();
 
 export interface BatchServices {
   readonly limits: Limits;
@@ -40,6 +38,8 @@ export class BatchLoad {
   /** The loads that have taken over some of its keys. */
   private readonly offshoots: BatchLoad[] = [];
   private call: OriginCall<Lease> | undefined;
+  /** Set while it loads a suspect. */
+  private isolation: Isolation | undefined;
   private calls = 0;
   /** Its keys have been split off, and must not go back to the queue to be batched with the bad one again. */
   private underWay = false;
@@ -52,7 +52,7 @@ export class BatchLoad {
     this.handler = slot.pattern.handler;
   }
 
-  /** Finishes or requeues every request. Never rejects. */
+  /** Finishes or requeues every request, and never rejects. Ordinary keys load together, suspects and canaries alone. */
   async run(requests: readonly LoadRequest[]): Promise<void> {
     const leases = await this.claim(requests);
     const together = leases.filter(({ deaths, request }) => deaths < SUSPECT_FROM_DEATHS && !request.canary);
@@ -97,15 +97,19 @@ export class BatchLoad {
     return [];
   }
 
-  private loadSuspect(lease: Lease): Promise<unknown> {
+  private async loadSuspect(lease: Lease): Promise<void> {
+    const { store, reports } = this.services;
     // The suspect ahead of this one may need the very permit that this turn keeps.
     this.slot.release();
     // If its origin is paused it goes back to the queue, or it would hold up the suspects of other origins.
     this.underWay = false;
-    const load = (): Promise<unknown> => this.load([lease]);
-    const giveBack = (error: ForewarmError): void => this.giveBack([lease], error);
-    lastSuspect = lastSuspect.then(() => this.services.store.markIsolated?.(lease)).then(load, giveBack);
-    return lastSuspect;
+    this.isolation = new Isolation(async (isolated) =>
+      store.markIsolated?.(lease, isolated).catch((error) => reports.failed('isolating a key', error)),
+    );
+    await this.isolation.enter();
+    await this.load([lease]);
+    this.isolation.leave();
+    this.isolation = undefined;
   }
 
   /**
@@ -146,8 +150,9 @@ export class BatchLoad {
   /** One call to the origin. Gives the keys that it failed by throwing, if any may be innocent; those keep their leases. */
   private async load(claimed: Lease[]): Promise<{ leases: Lease[]; error: ForewarmError } | undefined> {
     const booking = await this.takeSlot().catch((error: ForewarmError) => error);
-    if (booking === undefined || booking instanceof Error) {
-      this.giveBack(claimed, booking);
+    // A lease may have been taken over during the wait, and its key be loading elsewhere.
+    if (booking === undefined || booking instanceof Error || claimed.some(({ lost }) => lost)) {
+      this.giveBack(claimed, booking instanceof Error ? booking : undefined);
       return undefined;
     }
     const { leases, results, loadMs, thrownAt } = await this.callOrigin(claimed, booking);
@@ -207,15 +212,17 @@ export class BatchLoad {
     return { leases: call.keys, results, loadMs, thrownAt: call.thrownAt };
   }
 
-  /** A call that waits for an input must hold up nothing which that input may need: neither its slot nor a key. */
+  /** A call that waits for an input must hold up nothing which that input may need: its slot, a key or the suspects. */
   private hostOf(leases: Lease[], startedAt: number): CallHost<Lease> {
     return {
       source: this.services.store.inputsOf(leases),
       release: () => {
         this.slot.release();
+        this.isolation?.leave();
         for (const part of this.parts.splice(0)) this.loadApart(part);
       },
-      resume: () => this.slot.resume(),
+      resume: async () =>
+        (this.isolation === undefined || (await this.isolation.enter())) && this.slot.resume(),
       commitEarly: (lease, result) => this.end([lease], [result], monotonicNow() - startedAt, true),
       loadApart: (part) => {
         // The same batch again would wait for itself again.
@@ -231,14 +238,14 @@ export class BatchLoad {
     this.writes.push(offshoot.loadTogether(leases).then(() => offshoot.finish()));
   }
 
-  /** Commits results, without waiting for that. `alone` tells that each failure is its key's own. */
-  private end(leases: Lease[], results: LoadResult[], loadMs: number, alone: boolean): void {
+  /** Commits results, without waiting for that. `ownFault` tells that each failure is its key's own. */
+  private end(leases: Lease[], results: LoadResult[], loadMs: number, ownFault: boolean): void {
     if (leases.length === 0) return;
-    this.tellBreaker(leases, results, alone);
+    this.tellBreaker(leases, results, ownFault);
     this.writes.push(this.commit(leases, results, loadMs));
   }
 
-  private tellBreaker(leases: readonly Lease[], results: readonly LoadResult[], alone: boolean): void {
+  private tellBreaker(leases: readonly Lease[], results: readonly LoadResult[], ownFault: boolean): void {
     const { breaker } = this.pattern;
     const now = monotonicNow();
     const loaded = leases.filter((_, index) => results[index]?.kind === 'loaded');
@@ -248,7 +255,7 @@ export class BatchLoad {
       // A value that fails its schema is not the origin's fault, and nor is a pause or a failed input.
       if (result.kind !== 'failed' || result.error.code !== 'LOAD_FAILED' || result.lackedInput) return;
       const { name, request } = leases[index] as Lease;
-      breaker.failedWith(result.error, name, { alone, cached: request.seen !== 0 }, now);
+      breaker.failedWith(result.error, name, { alone: ownFault, cached: request.seen !== 0 }, now);
     });
   }
 

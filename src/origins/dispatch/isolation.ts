@@ -1,0 +1,34 @@
+/** Resolves once every suspect that has asked so far has left. */
+let line: Promise<unknown> = Promise.resolve();
+
+/**
+ * A suspect is a key on which workers have died. Suspects run one at a time in the whole process, each marked in the
+ * store meanwhile, so that the process's next death tells which is to blame.
+ */
+export class Isolation {
+  private readonly mark: (isolated: boolean) => Promise<unknown>;
+  /** Lets the next in line go. Set from `enter` to `leave`. */
+  private makeWay: (() => void) | undefined;
+
+  /** `mark` must not reject. */
+  constructor(mark: (isolated: boolean) => Promise<unknown>) {
+    this.mark = mark;
+  }
+
+  /** Resolves when the suspect may run, or to false if it has left again by then. */
+  async enter(): Promise<boolean> {
+    const ahead = line;
+    const left = new Promise<void>((resolve) => (this.makeWay = resolve));
+    const { makeWay } = this;
+    line = ahead.then(() => left);
+    await ahead;
+    if (this.makeWay === makeWay) await this.mark(true);
+    return this.makeWay === makeWay;
+  }
+
+  leave(): void {
+    const { makeWay } = this;
+    this.makeWay = undefined;
+    if (makeWay !== undefined) void this.mark(false).then(makeWay);
+  }
+}
