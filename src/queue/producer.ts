@@ -31,6 +31,8 @@ interface NewJob {
 interface OriginQueue {
   /** Keys in it, as far as this process knows. */
   keys: number;
+  /** What the last count in Redis gave. */
+  counted: number;
   countedAt: number;
   notifiedAt: number;
 }
@@ -69,7 +71,8 @@ export class Producer {
     this.batchers.set(definition, batchers);
     batchers[urgency] ??= new Batcher((keys) => this.send(definition, urgency, keys), {
       weight: KEYS_PER_STEP,
-      inFlight: 2,
+      // A second step would not see the jobs that the first is adding, and would queue their keys again.
+      inFlight: 1,
     });
     const batcher = batchers[urgency];
     return batcher.size < definition.origin.maxBacklog
@@ -99,13 +102,13 @@ export class Producer {
     keys: JobKey[],
   ): Promise<(undefined | Error)[]> {
     const { routes, queueTime } = this.services;
-    const [fresh, room, route] = await Promise.all([
+    const [unqueued, room, route] = await Promise.all([
       this.notInSharedJobs(definition, urgency, keys),
       this.roomFor(definition, urgency, keys.length),
       keys.length > 1 ? routes.find(definition) : undefined,
       queueTime.sync(),
     ]);
-    const accepted = fresh.slice(0, room);
+    const accepted = unqueued.slice(0, room);
     const perJob = keysPerJob(accepted.length, route?.batchSize ?? 1);
     const jobs: NewJob[] = [];
     for (let start = 0; start < accepted.length; start += perJob) {
@@ -118,9 +121,9 @@ export class Producer {
       if (asks.length > 1)
         for (const { key } of asks) this.sharedJobs.set(idOf(definition, urgency, key), ids[index]);
     });
-    const refused = new Set(fresh.slice(room));
+    const refused = new Set(unqueued.slice(room).map(({ key }) => key));
     const error = refused.size > 0 ? backlogFull(definition) : undefined;
-    return keys.map((key) => (refused.has(key) ? error : undefined));
+    return keys.map(({ key }) => (refused.has(key) ? error : undefined));
   }
 
   /** The distinct keys that no job of several keys from this process will still load. */
@@ -147,8 +150,13 @@ export class Producer {
     const most = urgency === 'warm' ? Math.ceil(maxBacklog / 2) : maxBacklog;
     const origin = this.originOf(definition);
     if (monotonicNow() - origin.countedAt > RECOUNT_MS || origin.keys + wanted > most) {
-      const { waiting, misses } = await this.services.queues.state(name, origin.keys >= most ? undefined : 0);
-      origin.keys = waiting - misses;
+      // A recent reading will do only for a full queue. Otherwise it may lack the keys that were added since.
+      const { waiting, misses } = await this.services.queues.state(
+        name,
+        origin.counted >= most ? undefined : 0,
+      );
+      origin.counted = waiting - misses;
+      origin.keys = origin.counted;
       origin.countedAt = monotonicNow();
     }
     return Math.max(0, most - origin.keys);
@@ -198,7 +206,12 @@ export class Producer {
   }
 
   private originOf({ origin: { name } }: Definition): OriginQueue {
-    const origin = this.origins.get(name) ?? { keys: 0, countedAt: -Infinity, notifiedAt: -Infinity };
+    const origin = this.origins.get(name) ?? {
+      keys: 0,
+      counted: 0,
+      countedAt: -Infinity,
+      notifiedAt: -Infinity,
+    };
     this.origins.set(name, origin);
     return origin;
   }

@@ -119,3 +119,31 @@ test("an origin that hangs with every slot taken does not hold up another's keys
   expect(await reader.get(quick, { id: '1' })).toBe('1');
   expect(loads.all).toHaveLength(2);
 });
+
+test('past maxBacklog every refresh of a key is refused, though several were asked for together', async ({
+  rig,
+}) => {
+  const key = defineKey('item:{id}', { ...policy, origin: defineOrigin('db', { maxBacklog: 5 }) });
+  const reader = rig.reader();
+  for (const params of ids(5)) await reader.refresh(key, params);
+
+  const results = await Promise.allSettled(ids(3).map(() => reader.refresh(key, { id: 'late' })));
+
+  expect(results).toMatchObject(ids(3).map(() => ({ reason: { code: 'OVERLOADED' } })));
+});
+
+test('keys that are asked for again while their jobs are being added get no second job', async ({ rig }) => {
+  const key = defineKey('item:{id}', policy);
+  const queue = onlyQueue(await rig.worker([defineHandler(key, { load: () => 1 })]));
+  await queue.pause();
+  const reader = rig.reader();
+  const refresh = (count: number) => ids(count).map((params) => reader.refresh(key, params));
+  await Promise.all(refresh(1));
+  await queue.drain();
+
+  const first = refresh(100);
+  await rig.redis.ping();
+  await Promise.all([...first, ...refresh(80)]);
+
+  expect((await queue.getPrioritized()).flatMap(({ data }) => data.asks)).toHaveLength(100);
+});

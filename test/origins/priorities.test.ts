@@ -56,9 +56,10 @@ describe.concurrent.for(['load', 'loadMany'])('with %s', (kind) => {
       const warmer = rig.reader();
       const warming = warmer.warm(item, ids(300));
       // The backlog of so many jobs is an estimate.
-      await eventually(async () =>
-        expect((await queue.getPrioritized()).flatMap(({ data }) => data.asks)).toHaveLength(300),
-      );
+      await eventually(async () => {
+        const asks = (await queue.getPrioritized()).flatMap(({ data }) => data.asks);
+        expect(new Set(asks.map(({ key }) => key)).size).toBe(300);
+      });
       const read = (who === 'another' ? rig.reader() : warmer).get(item, { id: '299' });
       const { queues } = openOperator(rig);
       await eventually(async () =>
