@@ -3,7 +3,7 @@
 -- for the load that is running.
 -- Per item:
 --   KEYS  entry, state, write fence
---   args  token; the stamp that the requester saw; whether to load even a fresh key; its readers, or false
+--   args  token; the write time that the requester saw; whether to load even a fresh key; its readers, or false
 --   Returns 'fresh', 'busy' or 'backoff'; or the error of a key that it has just quarantined; or, for a grant,
 --     { now, 1 if the key was invalidated, 1 if a lapsed lease was taken over, how many workers died on it }
 --@include each
@@ -16,11 +16,11 @@ local QUARANTINE = 'LOAD_FAILED The key is quarantined: three workers in a row d
 local leasedUntil = string.format('%d', now + LEASE_MS)
 
 return each(3, function(k, a)
-  local entryKey, key = KEYS[k + 1], KEYS[k + 2]
+  local entryKey, stateKey = KEYS[k + 1], KEYS[k + 2]
   local token, seen, evenIfFresh, asking = args[a + 1], args[a + 2], args[a + 3], args[a + 4]
   local flags, writtenAt, ttl = readHeader(entryKey)
   local holder, heldUntil, readers, late, dirty, again, retryAt, deaths, isolated = unpack(
-    readState(key, 'token', 'until', 'readers', 'late', 'dirty', 'again', 'retryAt', 'deaths', 'isolated'), 1, 9)
+    readState(stateKey, 'token', 'until', 'readers', 'late', 'dirty', 'again', 'retryAt', 'deaths', 'isolated'), 1, 9)
   local takenOver = holder and holder ~= token
   deaths = (tonumber(deaths) or 0) + (takenOver and 1 or 0)
 
@@ -32,28 +32,28 @@ return each(3, function(k, a)
       return 'fresh'
     end
     if holder and now < tonumber(heldUntil) then
-      if asking then redis.call('HSET', key, 'late', mergeReaders(late, asking)) end
+      if asking then redis.call('HSET', stateKey, 'late', mergeReaders(late, asking)) end
       return 'busy'
     end
     if retryAt and now < tonumber(retryAt) and not evenIfFresh then
-      replyFailed(asking, entryKey, unpack(redis.call('HMGET', key, 'error', 'cause')))
+      replyFailed(asking, entryKey, unpack(redis.call('HMGET', stateKey, 'error', 'cause')))
       return 'backoff'
     end
 
     readers = mergeReaders(mergeReaders(readers, late), asking)
     if holder and isolated then
       -- The token stays, so that a holder which was only blocked can still commit.
-      redis.call('HDEL', key, 'isolated', 'readers', 'late', 'cause')
-      redis.call('HSET', key, 'error', QUARANTINE, 'failures', deaths, 'retryAt', now + QUARANTINE_MS)
-      redis.call('PEXPIRE', key, SUSPECT_MS)
+      redis.call('HDEL', stateKey, 'isolated', 'readers', 'late', 'cause')
+      redis.call('HSET', stateKey, 'error', QUARANTINE, 'failures', deaths, 'retryAt', now + QUARANTINE_MS)
+      redis.call('PEXPIRE', stateKey, SUSPECT_MS)
       replyFailed(readers, entryKey, QUARANTINE)
       return QUARANTINE
     end
 
-    if dirty or again or late then redis.call('HDEL', key, 'dirty', 'again', 'late') end
-    redis.call('HSET', key, 'token', token, 'until', leasedUntil, 'readers', readers or '')
-    if takenOver then redis.call('HSET', key, 'deaths', deaths) end
-    redis.call('PEXPIRE', key, deaths > 0 and SUSPECT_MS or RECORD_MS)
+    if dirty or again or late then redis.call('HDEL', stateKey, 'dirty', 'again', 'late') end
+    redis.call('HSET', stateKey, 'token', token, 'until', leasedUntil, 'readers', readers or '')
+    if takenOver then redis.call('HSET', stateKey, 'deaths', deaths) end
+    redis.call('PEXPIRE', stateKey, deaths > 0 and SUSPECT_MS or RECORD_MS)
   end
 
   -- A `set` leaves a fence and a dirty lease too, but it replaced the value, which is no reason to load.

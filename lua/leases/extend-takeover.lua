@@ -10,10 +10,10 @@
 --@include state
 
 return each(1, function(k, a)
-  local key = KEYS[k + 1]
-  local holder, heldUntil = unpack(readState(key, 'token', 'until'), 1, 2)
+  local stateKey = KEYS[k + 1]
+  local holder, heldUntil = unpack(readState(stateKey, 'token', 'until'), 1, 2)
   if not holder then return 0 end
-  redis.call('HSET', key, 'until', math.max(tonumber(heldUntil), now + args[a + 1]))
-  redis.call('HDEL', key, 'deaths', 'isolated', 'retryAt')
+  redis.call('HSET', stateKey, 'until', math.max(tonumber(heldUntil), now + args[a + 1]))
+  redis.call('HDEL', stateKey, 'deaths', 'isolated', 'retryAt')
   return 1
 end)

@@ -7,31 +7,29 @@
 --   Returns { 'failed' or 'lost', 1 if a refresh was asked for during the load }
 --@include each
 --@include state
-local DIRTY_MS = 30000
 
 return each(2, function(k, a)
-  local entryKey, key = KEYS[k + 1], KEYS[k + 2]
+  local entryKey, stateKey = KEYS[k + 1], KEYS[k + 2]
   local token, error, cause, least, greatest, draw, tagsInvalidated = unpack(args, a + 1, a + 7)
   local holder, readers, late, dirty, again, failures =
-    unpack(readState(key, 'token', 'readers', 'late', 'dirty', 'again', 'failures'), 1, 6)
+    unpack(readState(stateKey, 'token', 'readers', 'late', 'dirty', 'again', 'failures'), 1, 6)
   if holder ~= token then return { 'lost', 0 } end
-  redis.call('HDEL', key, 'token', 'until', 'readers', 'late', 'deaths', 'isolated')
+  redis.call('HDEL', stateKey, 'token', 'until', 'readers', 'late', 'deaths', 'isolated')
 
   -- The invalidation may have mended the cause. Like a value, the failure is only for those who asked before.
   if dirty or tagsInvalidated then
     replyFailed(readers, entryKey, error, cause)
-    reply(late, entryKey, 'retry')
-    redis.call('HSET', key, 'dirty', 1, 'readers', late or '')
-    redis.call('PEXPIRE', key, DIRTY_MS)
+    endDirty(stateKey, entryKey, late)
     return { 'failed', again and 1 or 0 }
   end
 
   failures = (tonumber(failures) or 0) + 1
   local backoff = math.min(greatest, least * 2 ^ math.min(failures - 1, 40))
   backoff = math.floor(math.max(least, backoff * (1 - draw / 4)))
-  redis.call('HSET', key, 'error', error, 'cause', cause, 'failures', failures, 'retryAt', again and 0 or now + backoff)
+  local retryAt = again and 0 or now + backoff
+  redis.call('HSET', stateKey, 'error', error, 'cause', cause, 'failures', failures, 'retryAt', retryAt)
   -- The count outlives the backoff, so that the next failure backs off further.
-  redis.call('PEXPIRE', key, 2 * backoff + 10000)
+  redis.call('PEXPIRE', stateKey, 2 * backoff + 10000)
   replyFailed(mergeReaders(readers, late), entryKey, error, cause)
   return { 'failed', again and 1 or 0 }
 end)

@@ -8,11 +8,11 @@
 --@include state
 
 return each(2, function(k)
-  local entryKey, key = KEYS[k + 1], KEYS[k + 2]
+  local entryKey, stateKey = KEYS[k + 1], KEYS[k + 2]
   local flags = readHeader(entryKey)
   if flags then redis.call('SETRANGE', entryKey, 1, string.char(bit.bor(flags, DUE))) end
   -- A running load began too early to count.
-  if readState(key, 'token')[1] then redis.call('HSET', key, 'again', 1) end
-  redis.call('HDEL', key, 'retryAt')
+  if readState(stateKey, 'token')[1] then redis.call('HSET', stateKey, 'again', 1) end
+  redis.call('HDEL', stateKey, 'retryAt')
   return 1
 end)

@@ -10,19 +10,19 @@
 local OVERDUE_MS = 30000
 
 return each(2, function(k, a)
-  local key, ranOut = KEYS[k + 2], args[a + 2]
+  local stateKey, ranOut = KEYS[k + 2], args[a + 2]
   local entry = redis.call('MGET', KEYS[k + 1])[1]
   local heldUntil, late, overdue, retryAt, error, cause =
-    unpack(readState(key, 'until', 'late', 'overdue', 'retryAt', 'error', 'cause'), 1, 6)
+    unpack(readState(stateKey, 'until', 'late', 'overdue', 'retryAt', 'error', 'cause'), 1, 6)
   local leased = heldUntil and now < tonumber(heldUntil)
   overdue = tonumber(overdue) or 0
 
-  if leased then redis.call('HSET', key, 'late', mergeReaders(late, args[a + 1])) end
+  if leased then redis.call('HSET', stateKey, 'late', mergeReaders(late, args[a + 1])) end
   -- Only a reader that has an old entry to serve gains from knowing.
   if entry and ranOut > overdue then
     overdue = ranOut
-    redis.call('HSET', key, 'overdue', overdue)
-    if redis.call('PTTL', key) < OVERDUE_MS then redis.call('PEXPIRE', key, OVERDUE_MS) end
+    redis.call('HSET', stateKey, 'overdue', overdue)
+    if redis.call('PTTL', stateKey) < OVERDUE_MS then redis.call('PEXPIRE', stateKey, OVERDUE_MS) end
   end
 
   local backingOff = retryAt and now < tonumber(retryAt)

@@ -8,9 +8,9 @@
 --@include state
 
 return each(2, function(k, a)
-  local key = KEYS[k + 2]
-  if readState(key, 'token')[1] ~= args[a + 1] then return 0 end
-  wakeReaders(key, KEYS[k + 1])
-  redis.call('HDEL', key, 'token', 'until', 'isolated')
+  local stateKey = KEYS[k + 2]
+  if readState(stateKey, 'token')[1] ~= args[a + 1] then return 0 end
+  wakeReaders(stateKey, KEYS[k + 1])
+  redis.call('HDEL', stateKey, 'token', 'until', 'isolated')
   return 1
 end)

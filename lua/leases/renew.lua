@@ -8,12 +8,12 @@
 --@include state
 
 return each(1, function(k, a)
-  local key = KEYS[k + 1]
-  local holder, heldUntil = unpack(readState(key, 'token', 'until'), 1, 2)
+  local stateKey = KEYS[k + 1]
+  local holder, heldUntil = unpack(readState(stateKey, 'token', 'until'), 1, 2)
   if holder ~= args[a + 1] then return 0 end
-  redis.call('HSET', key, 'until', math.max(tonumber(heldUntil), now + LEASE_MS))
-  if args[a + 2] == true then redis.call('HSET', key, 'isolated', 1) end
-  if args[a + 2] == false then redis.call('HDEL', key, 'isolated') end
-  redis.call('PEXPIRE', key, RECORD_MS, 'GT')
+  redis.call('HSET', stateKey, 'until', math.max(tonumber(heldUntil), now + LEASE_MS))
+  if args[a + 2] == true then redis.call('HSET', stateKey, 'isolated', 1) end
+  if args[a + 2] == false then redis.call('HDEL', stateKey, 'isolated') end
+  redis.call('PEXPIRE', stateKey, RECORD_MS, 'GT')
   return 1
 end)

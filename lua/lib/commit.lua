@@ -3,7 +3,6 @@
 --@include state
 -- A stored entry past this size is not sent along: Redis drops a subscriber that falls 32 MB behind.
 local LARGEST_SENT = 16384
-local DIRTY_MS = 30000
 
 local function isFresh(entryKey)
   local flags, writtenAt, ttl = readHeader(entryKey)
@@ -13,25 +12,24 @@ end
 -- The body of commit.lua, which describes the items.
 local function commitEach(hasRoom)
   return each(2, function(k, a, i)
-    local entryKey, key = KEYS[k + 1], KEYS[k + 2]
+    local entryKey, stateKey = KEYS[k + 1], KEYS[k + 2]
     local token, keep, storeBy, flags, superseded, asked = unpack(args, a + 1, a + 6)
-    local holder, readers, late, dirty, again = unpack(readState(key, 'token', 'readers', 'late', 'dirty', 'again'), 1, 5)
+    local holder, readers, late, dirty, again =
+      unpack(readState(stateKey, 'token', 'readers', 'late', 'dirty', 'again'), 1, 5)
     local entry = stamped(flags + (again and DUE or 0), ARGV[i + 1])
 
     if holder ~= token then
       -- A full Redis may evict every lease as soon as it is granted, and the readers must still be answered.
-      if not holder and redis.call('EXISTS', entryKey, key) == 0 then reply(asked, entryKey, 'value', entry) end
+      if not holder and redis.call('EXISTS', entryKey, stateKey) == 0 then reply(asked, entryKey, 'value', entry) end
       return { 'lost', 0 }
     end
-    redis.call('DEL', key)
+    redis.call('DEL', stateKey)
 
     -- The readers that asked before the load began get even a result that may not be stored. So a key that
     -- is invalidated faster than it loads starves nobody: the late ones get the next result.
     if dirty or (storeBy and now > storeBy) then
       reply(readers, entryKey, 'value', entry)
-      reply(late, entryKey, 'retry')
-      redis.call('HSET', key, 'dirty', 1, 'readers', late or '')
-      redis.call('PEXPIRE', key, DIRTY_MS)
+      endDirty(stateKey, entryKey, late)
       return { 'discarded', again and 1 or 0 }
     end
 

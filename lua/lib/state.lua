@@ -12,12 +12,13 @@
 -- A lease is renewed every second. A lapsed one stays on record for longer, so that a worker whose event
 -- loop was blocked can still commit.
 local LEASE_MS, RECORD_MS = 5000, '60000'
+local DIRTY_MS = '30000'
 
 -- Leaves a hash or nothing under the key, so it comes before any write to a state.
-local function readState(key, ...)
-  local fields = redis.pcall('HMGET', key, ...)
+local function readState(stateKey, ...)
+  local fields = redis.pcall('HMGET', stateKey, ...)
   if fields.err then
-    redis.call('DEL', key)
+    redis.call('DEL', stateKey)
     return {}
   end
   return fields
@@ -48,9 +49,16 @@ local function replyFailed(readers, entryKey, error, cause)
   reply(readers, entryKey, 'failed', (cause or '') .. '\n' .. error)
 end
 
+-- Follows an invalidated load, whose result went to its early readers only. The late ones get the next.
+local function endDirty(stateKey, entryKey, late)
+  reply(late, entryKey, 'retry')
+  redis.call('HSET', stateKey, 'dirty', 1, 'readers', late or '')
+  redis.call('PEXPIRE', stateKey, DIRTY_MS)
+end
+
 -- Tells everyone who waits for a key to read it again.
-local function wakeReaders(key, entryKey)
-  local readers, late = unpack(readState(key, 'readers', 'late'), 1, 2)
+local function wakeReaders(stateKey, entryKey)
+  local readers, late = unpack(readState(stateKey, 'readers', 'late'), 1, 2)
   reply(mergeReaders(readers, late), entryKey, 'retry')
-  redis.call('HDEL', key, 'readers', 'late')
+  redis.call('HDEL', stateKey, 'readers', 'late')
 end

@@ -82,7 +82,7 @@ export function readHeader(raw: Buffer): Header | undefined {
     absent,
     due: (flags & DUE) !== 0,
     ahead: (flags & AHEAD) !== 0,
-    writtenAt: stampOf(raw),
+    writtenAt: writtenAtOf(raw),
     ttl: uint24(raw, 8) * 0x10000 + uint16(raw, 11),
     loadMs: uint24(raw, 13),
     queueMs: uint16(raw, 16),
@@ -91,10 +91,10 @@ export function readHeader(raw: Buffer): Header | undefined {
 }
 
 /**
- * Tells one write of a key from the next, whether or not the bytes make sense. A job names the stamp
- * that its reader saw, and loads only while that is still what Redis holds.
+ * Tells one write of a key from the next, whether or not the bytes make sense. A request names the time
+ * that its reader saw, and is needless once Redis holds another entry that is fresh.
  */
-export function stampOf(raw: Buffer | null): number {
+export function writtenAtOf(raw: Buffer | null): number {
   return raw === null || raw.length < HEADER_BYTES ? 0 : uint24(raw, 2) * 0x1000000 + uint24(raw, 5);
 }
 

@@ -33,7 +33,7 @@ export interface PendingEntry {
 
 export function pendingEntry(
   { policy, values }: Definition,
-  { body, maxTtl, inheritedTags = [] }: Prepared,
+  { body, maxTtl, inheritedTags = [] }: Omit<Prepared, 'tags'>,
   timing: Timing,
   epoch: number,
 ): PendingEntry {

@@ -108,10 +108,10 @@ export class Naming {
   }
 
   /** The name under which 0.1.0 stored the key `name`, if that was another. */
-  releasedName(name: string, params: Params): string | undefined {
+  legacyName(name: string, params: Params): string | undefined {
     if (!this.renamed) return undefined;
-    const [released] = this.respell(name, (field) => [field.releasedText(params[field.name])]);
-    return released === name ? undefined : released;
+    const [legacy] = this.respell(name, (field) => [field.legacyText(params[field.name])]);
+    return legacy === name ? undefined : legacy;
   }
 
   /**
@@ -125,8 +125,8 @@ export class Naming {
       const value = params[field.name];
       return field.everyText(value).slice(0, spareOwn && field.declaresRivalOf(value) ? 1 : 2);
     });
-    const released = this.releasedName(name, params);
-    if (released !== undefined && !names.includes(released)) names.push(released);
+    const legacy = this.legacyName(name, params);
+    if (legacy !== undefined && !names.includes(legacy)) names.push(legacy);
     return names.filter((other) => other !== name);
   }
 

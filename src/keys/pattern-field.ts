@@ -35,7 +35,7 @@ export class PatternField {
   }
 
   /** The value's text as 0.1.0 spelled it, with this schema. */
-  releasedText(value: unknown): string {
+  legacyText(value: unknown): string {
     const text = this.encode(value) as string;
     const differs = looksLikeAnotherType(value) && this.quotedInRelease !== this.isAmbiguous(value);
     return differs ? requoted(text) : text;

@@ -17,7 +17,7 @@ export interface LeaseRef {
 }
 
 export interface ClaimRequest extends LeaseRef {
-  /** The stamp of the entry that the requester saw. */
+  /** The write time of the entry that the requester saw. */
   readonly seen: number;
   readonly evenIfFresh: boolean;
 }

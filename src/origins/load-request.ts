@@ -29,7 +29,7 @@ export interface LoadRequest {
   readonly params: Params;
   readonly urgency: Urgency;
   readonly reason: Reason;
-  /** The stamp of the entry that the requester saw, or 0. Any other fresh entry makes the load needless. */
+  /** The write time of the entry that the requester saw, or 0. Any other fresh entry makes the load needless. */
   seen: number;
   askedAt: number;
   /** When its last reader gives up. Infinite for a job. */

@@ -93,12 +93,12 @@ export class ResultWriter {
     const tagged = tags.length > 0 || inheritedTags !== undefined;
     const pending = pendingEntry(
       key,
-      { body, tags, maxTtl, inheritedTags },
+      { body, maxTtl, inheritedTags },
       { loadMs, queueMs: lease.queueMs },
       tagged ? lease.index.position.epoch : 0,
     );
-    const released = key.naming.releasedName(lease.name, lease.params);
-    if (released !== undefined) await patiently(() => this.dropReleasedEntry(handler, released));
+    const legacy = key.naming.legacyName(lease.name, lease.params);
+    if (legacy !== undefined) await patiently(() => this.dropLegacyEntry(handler, legacy));
     const storeBy = tagged ? await this.join(lease, pending.keepMs, tags, inheritedTags) : undefined;
     return patiently(() => this.leases.commit({ lease, pending, storeBy, superseded }));
   }
@@ -128,9 +128,9 @@ export class ResultWriter {
    * Readers fall back on the entry that 0.1.0 stored under another name. It would come back when the new one is
    * invalidated through a tag or an input that the old one lacks.
    */
-  private dropReleasedEntry({ key }: Loader, released: string): Promise<unknown> {
+  private dropLegacyEntry({ key }: Loader, legacy: string): Promise<unknown> {
     const { cache, names } = this.services.connections;
-    return cache.run((client) => client.unlink(names.entries(key)(released)));
+    return cache.run((client) => client.unlink(names.entries(key)(legacy)));
   }
 
   /**

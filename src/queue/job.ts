@@ -13,7 +13,7 @@ const jobKey = z.object({
   reason: z.enum(REASONS),
   /** In the built-in encoding, as base64. */
   params: z.string(),
-  /** The stamp of the entry that the requester saw, or 0. */
+  /** The write time of the entry that the requester saw, or 0. */
   seen: z.number(),
   /** The requester's trace context. */
   trace: z.string().optional(),

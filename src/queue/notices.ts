@@ -7,7 +7,7 @@ export interface Miss {
   readonly key: string;
   /** From `Naming.pack`. */
   readonly params: string;
-  /** The stamp of the entry that the reader saw, or 0. */
+  /** The write time of the entry that the reader saw, or 0. */
   readonly seen: number;
   /** The number of this request, which its reply repeats. */
   readonly number: number;

@@ -61,7 +61,7 @@ export class RefreshRequests {
 
   /**
    * Asks without being awaited, once per entry for about as long as its refresh takes. The gate then
-   * opens again, so that a lost job delays a refresh and cannot prevent it. `seen` is the entry's stamp, and
+   * opens again, so that a lost job delays a refresh and cannot prevent it. `seen` is the entry's write time, and
    * `delta` how long its refresh is expected to take, in ms.
    */
   inBackground(parsed: ParsedKey, reason: Reason, seen: number, delta: number): void {

@@ -1,5 +1,5 @@
 import { freshUntil } from '../entries/freshness.js';
-import { readHeader, stampOf } from '../entries/header.js';
+import { readHeader, writtenAtOf } from '../entries/header.js';
 import type { ForewarmError } from '../errors.js';
 import type { Definition } from '../keys/key.js';
 import type { Params } from '../keys/params.js';
@@ -39,7 +39,7 @@ export class WarmRead implements EntryRequest, Waiting {
   }
 
   receive(raw: Buffer | null, timing: ReadTiming): void {
-    this.seen = stampOf(raw);
+    this.seen = writtenAtOf(raw);
     if (!this.take(raw, timing)) this.runtime.waiters.add(this, timing.begunAt);
   }
 

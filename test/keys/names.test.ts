@@ -27,7 +27,7 @@ describe("the string '42'", () => {
     const params = naming.parse({ id: '42' });
 
     expect(naming.name(params)).toBe('user:42');
-    expect(naming.releasedName('user:42', params)).toBe(released);
+    expect(naming.legacyName('user:42', params)).toBe(released);
     expect(naming.otherNames('user:42', params)).toEqual(["user:'42"]);
   });
 

@@ -91,3 +91,16 @@ test('sampling is unbiased, even for a loop whose length divides the stride', as
   expect(counts).toHaveLength(3);
   for (const { name, count } of counts) expect(count / (name === 'a' ? 512_000 : 256_000)).toBeCloseTo(1, 1);
 });
+
+test('a miss is counted together with its read, so that a hit ratio is never too low', async ({ rig }) => {
+  const reader = rig.reader();
+  const counts = async () =>
+    (await reader.metrics()).match(/^forewarm_(reads|misses)_total.* [1-9]\d*$/gm) ?? [];
+  const read = reader.get(film, { id: 'slow' });
+  await rig.events.next(({ type }) => type === 'ask');
+  expect(await counts()).toEqual([]);
+
+  await rig.worker([defineHandler(film, { load: () => 1 })]);
+  await read;
+  expect(await counts()).toHaveLength(2);
+});

@@ -5,7 +5,7 @@ import {
   inheritedTagsOf,
   isOutdated,
   readHeader,
-  stampOf,
+  writtenAtOf,
 } from '../../entries/header.js';
 import type { ForewarmError } from '../../errors.js';
 import { tagsOfEntry } from '../../invalidation/inherited-tags.js';
@@ -33,6 +33,8 @@ export class Read implements EntryRequest, Waiting {
   settled = false;
   seen = 0;
   unreadable: unknown = undefined;
+  /** It is counted when the read ends, with the read, or the two counts would give a wrong ratio. */
+  private missed = false;
   /** Set if the reader had kept invalidations when this began: `kept.applied` at that time. */
   private appliedBefore: number | undefined = undefined;
 
@@ -92,13 +94,13 @@ export class Read implements EntryRequest, Waiting {
       this.call.arrived();
       return;
     }
-    const released = raw === null ? this.definition.naming.releasedName(this.name, this.params) : undefined;
-    if (released === undefined) this.miss(raw, timing);
-    else this.tryReleased(released, timing);
+    const legacy = raw === null ? this.definition.naming.legacyName(this.name, this.params) : undefined;
+    if (legacy === undefined) this.miss(raw, timing);
+    else this.tryLegacyName(legacy, timing);
   }
 
   /** Reads the entry that 0.1.0 may have stored under another name. Every write reaches that one too. */
-  private tryReleased(name: string, first: ReadTiming): void {
+  private tryLegacyName(name: string, first: ReadTiming): void {
     this.runtime.reads.add({
       entryKey: this.runtime.entryKeyOf(name),
       receive: (raw, timing) => (this.take(raw, timing) ? this.call.arrived() : this.miss(null, first)),
@@ -108,9 +110,9 @@ export class Read implements EntryRequest, Waiting {
 
   /** A read that may wait goes on in ../miss/watch.ts, which ends it through the methods of `Waiting`. */
   private miss(raw: Buffer | null, timing: ReadTiming): void {
-    this.runtime.counters.misses++;
+    this.missed = true;
     this.runtime.traffic.missed(this);
-    this.seen = stampOf(raw);
+    this.seen = writtenAtOf(raw);
     if (this.call.wait > 0) {
       this.call.observer?.missed(this.name);
       // A read that begins again, after a kept invalidation, keeps its deadline.
@@ -124,7 +126,7 @@ export class Read implements EntryRequest, Waiting {
 
   fail(error: ForewarmError): void {
     // Or every hit ratio would count a read that Redis did not answer as a hit.
-    this.runtime.counters.misses++;
+    this.missed = true;
     this.reject(error);
     this.call.arrived();
   }
@@ -185,6 +187,7 @@ export class Read implements EntryRequest, Waiting {
     if (!this.settle()) return;
     const { reporter, definition, counters } = this.runtime;
     counters.reads.error++;
+    if (this.missed) counters.misses++;
     if (error.code === 'OVERLOADED') counters.shed++;
     if (reporter.listening) {
       reporter.emit({ type: 'read-failed', pattern: definition.pattern, key: this.name, error });
@@ -265,6 +268,7 @@ export class Read implements EntryRequest, Waiting {
     const { reporter, definition, counters } = this.runtime;
     if (status === 'fresh') counters.reads.fresh++;
     else counters.reads[status]++;
+    if (this.missed) counters.misses++;
     if (ageMs !== undefined) counters.age.observe(ageMs, 1);
     if (reporter.listening) {
       reporter.emit({ type: 'read', pattern: definition.pattern, key: this.name, status, ageMs, waited });

@@ -6,7 +6,7 @@ import type { ParsedKey } from '../refresh-requests.js';
 export interface Waiting extends ParsedKey {
   /** Infinite for a key that is being warmed. */
   readonly wait: number;
-  /** The stamp (the time of writing) of the entry that it found and could not serve, or 0. */
+  /** The write time of the entry that it found and could not serve, or 0. */
   readonly seen: number;
   /** On the monotonic clock. */
   waitingSince: number | undefined;

@@ -1,4 +1,4 @@
-import { stampOf } from '../../entries/header.js';
+import { writtenAtOf } from '../../entries/header.js';
 import type { ForewarmError } from '../../errors.js';
 import type { Definition } from '../../keys/key.js';
 import type { Reply, ReplyAddress } from '../../leases/replies.js';
@@ -100,7 +100,7 @@ export class Watch {
       // A key that is also being warmed has its job to wait for.
       else if (waiter.deadline < Infinity || !this.urgent) waiter.refusal = reply.error;
     }
-    this.wake();
+    if (this.waiters.size > 0) this.wake();
   }
 
   /** Polls, and asks again unless a load is running. */
@@ -116,7 +116,7 @@ export class Watch {
   private offer(waiter: Waiter, entry: Buffer): void {
     const { read } = waiter;
     read.unreadable = undefined;
-    if (read.abandoned() || read.offerReply(entry, stampOf(entry))) this.remove(waiter);
+    if (read.abandoned() || read.offerReply(entry, writtenAtOf(entry))) this.remove(waiter);
     else waiter.failure = this.undecodable(read, entry);
   }
 
@@ -175,9 +175,9 @@ export class Watch {
     const ranOutMs = present.reduce((ms, [, state]) => Math.max(ms, state.ranOut ? state.waitMs : 0), 0);
     try {
       const poll = await this.services.polls.poll(this.entryKey, this.services.newAddress(), ranOutMs);
-      const stillWaiting = present.filter(([waiter, state]) => this.step(waiter, state, poll));
-      if (stillWaiting.length > 0) {
-        if (afterPoll !== 'nothing' && !poll.leased) this.ask(stampOf(poll.entry), afterPoll === 'hedge');
+      for (const [waiter, state] of present) if (this.waiters.has(waiter)) this.step(waiter, state, poll);
+      if (present.some(([waiter, { ranOut }]) => !ranOut && this.waiters.has(waiter))) {
+        if (afterPoll !== 'nothing' && !poll.leased) this.ask(writtenAtOf(poll.entry), afterPoll === 'hedge');
       } else if ([...this.waiters].some(({ diagnosis }) => diagnosis === undefined)) {
         // Reads have come during the poll, and those that they relied on for a request are gone.
         this.wake();
@@ -187,27 +187,28 @@ export class Watch {
     }
   }
 
-  /** Carries out `nextStep`, and tells whether the read still waits. */
-  private step(waiter: Waiter, state: WaitState, poll: Poll): boolean {
+  /** Carries out `nextStep`. */
+  private step(waiter: Waiter, state: WaitState, poll: Poll): void {
     const { read } = waiter;
     const { entry, leased, backoff, now } = poll;
-    if (!this.waiters.has(waiter)) return false;
     read.unreadable = undefined;
-    if (read.abandoned() || read.take(entry, poll)) return this.remove(waiter);
+    if (read.abandoned() || read.take(entry, poll)) {
+      this.remove(waiter);
+      return;
+    }
 
-    const isNew = entry !== null && stampOf(entry) !== read.seen;
+    const isNew = entry !== null && writtenAtOf(entry) !== read.seen;
     const failure = state.failure ?? (isNew ? this.undecodable(read, entry) : undefined);
     const overdueMs = Math.max(poll.overdueMs, this.services.stalls.overdueMs(this.entryKey));
     const step = nextStep({ ...state, failure }, { leased, backoff, overdueMs });
     if (leased && waiter.refusal === state.refusal) waiter.refusal = undefined;
 
-    if (step.action !== 'wait' && read.offerOnError(entry, now)) return this.remove(waiter);
-    if (step.action === 'fail') return this.fail(waiter, step.error);
-    if (step.action !== 'time-out') return true;
-    const timeOut = (cause: string): boolean => this.fail(waiter, waitTimeout(read.name, read.wait, cause));
-    if (leased) timeOut(STILL_LOADING);
-    else void waiter.diagnosis?.then(({ cause }) => timeOut(cause));
-    return false;
+    if (step.action === 'wait') return;
+    const timeOut = (cause: string): void => this.fail(waiter, waitTimeout(read.name, read.wait, cause));
+    if (read.offerOnError(entry, now)) this.remove(waiter);
+    else if (step.action === 'fail') this.fail(waiter, step.error);
+    else if (step.action === 'time-out' && leased) timeOut(STILL_LOADING);
+    else if (step.action === 'time-out') void waiter.diagnosis?.then(({ cause }) => timeOut(cause));
   }
 
   /** In a burst the repeats slow down, or they would take the time that is needed to load the keys. */
@@ -256,18 +257,16 @@ export class Watch {
     if (this.waiters.size > 0) this.setTimer(next);
   }
 
-  private fail(waiter: Waiter, error: ForewarmError): false {
-    if (!this.waiters.has(waiter)) return false;
+  private fail(waiter: Waiter, error: ForewarmError): void {
+    if (!this.waiters.has(waiter)) return;
     this.remove(waiter);
     waiter.read.reject(error);
-    return false;
   }
 
-  private remove(waiter: Waiter): false {
+  private remove(waiter: Waiter): void {
     if (this.waiters.delete(waiter) && this.waiters.size === 0) {
       clearTimeout(this.timer);
       this.services.done(this.entryKey);
     }
-    return false;
   }
 }
