@@ -2,7 +2,7 @@
 
 # Turns this repository into a project like yours: package.json, a lockfile and jobs/.
 # In your own project, delete this stage, each `--from=shop` and `/source/shop/`, and the line with the .tgz.
-FROM node:24-slim AS shop
+FROM node:26-slim AS shop
 WORKDIR /source
 COPY . .
 RUN npm ci --ignore-scripts && mkdir shop && npm pack --silent --pack-destination shop && cp -R jobs shop/
@@ -10,7 +10,7 @@ WORKDIR /source/shop
 RUN echo '{ "name": "shop", "private": true, "type": "module" }' > package.json \
   && npm install --package-lock-only ./forewarm-*.tgz zod@4 pg@8 @electric-sql/pglite@0.6
 
-FROM node:24-slim
+FROM node:26-slim
 ENV NODE_ENV=production FOREWARM_HOST=0.0.0.0 FOREWARM_PORT=3030
 WORKDIR /app
 COPY --from=shop /source/shop/package*.json ./

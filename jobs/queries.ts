@@ -20,7 +20,7 @@ export function newestProductIds(db: Database): Promise<{ id: number }[]> {
 
 /** A page at a time, so that the catalog is never in memory as a whole. */
 export async function* everyProductId(db: Database): AsyncGenerator<{ id: number }> {
-  for (let after: number | undefined = -1; after !== undefined; ) {
+  for (let after: number | undefined = -1; after !== undefined;) {
     const page: { id: number }[] = await db.query(
       'SELECT id FROM forewarm_shop.products WHERE id > $1 ORDER BY id LIMIT 1000',
       [after],

@@ -21,7 +21,6 @@ export function embedPage(dir) {
     ['pretty-bytes', '../license'],
     ['uplot', '../../LICENSE'],
     ['pretty-ms', '../license'],
-    ['parse-ms', '../license'],
   ].map(([name, file]) => `/*! ${name}\n${readFileSync(join(require.resolve(name), file), 'utf8')}*/\n`);
   return [
     { path: '/', type: 'text/html', text: read('index.html') },

@@ -15,7 +15,7 @@ interface Import {
  * comes after the reader, through which its handlers read their inputs. A file at the top of src/ counts as a folder of its name.
  */
 const TIERS = [
-  ['generated', 'errors', 'options', 'deadline', 'async-context'],
+  ['generated', 'errors', 'options', 'deadline', 'concurrency', 'async-context'],
   ['keys', 'entries'],
   ['redis', 'observability', 'settings'],
   ['leases', 'invalidation'],

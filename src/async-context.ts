@@ -1,8 +1,8 @@
 import { AsyncResource } from 'node:async_hooks';
 
 /**
- * The symbols under which an `AsyncResource` remembers the context it was made in: one `kResourceStore` for
- * each `AsyncLocalStorage` up to Node.js 22, and one `context_frame` for all of them from Node.js 24.
+ * The symbols under which an `AsyncResource` remembers the context it was made in: one `context_frame`, or
+ * under `--no-async-context-frame` one `kResourceStore` for each `AsyncLocalStorage`.
  */
 const CONTEXT_SYMBOLS = ['kResourceStore', 'context_frame'];
 

@@ -117,7 +117,7 @@ export class TagIndex {
 
   /** Forgets the members of entries that have expired or were evicted, and stamps that no load can need. */
   async tidy(): Promise<void> {
-    for (let forgotten = PAGE; forgotten >= PAGE; ) {
+    for (let forgotten = PAGE; forgotten >= PAGE;) {
       [this.epoch, forgotten] = await this.call<[number, number]>('tagPrune', [PAGE]);
     }
     await this.forgetEvicted();

@@ -1,4 +1,4 @@
-import pLimit from 'p-limit';
+import { atMost } from '../concurrency.js';
 import { Batcher } from '../redis/batcher.js';
 import { type Runner, unavailable } from '../redis/connection.js';
 import type { Connections } from '../redis/connections.js';
@@ -46,7 +46,7 @@ export class TagSweeps {
   private readonly firstPages: Batcher<Argument[], Page>;
   private readonly laterPages: Batcher<Argument[], Page>;
   private readonly closings: Batcher<Argument[], 0 | 1>;
-  private readonly limit = pLimit(SWEEPS_AT_ONCE);
+  private readonly limit = atMost(SWEEPS_AT_ONCE);
   private readonly running = new Map<IndexedTag, Promise<void>>();
   private readonly next = new Map<IndexedTag, NextSweep>();
 

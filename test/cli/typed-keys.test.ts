@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { defineKey, type Key } from 'forewarm';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';

@@ -40,7 +40,7 @@ contract((test) => {
   test('warm and invalidateMany take each params as they were yielded', async ({ cache }) => {
     const reader = await cache.open(dayOfMonth);
     function* days() {
-      for (const params = january(1); params.day.getUTCDate() <= 3; ) {
+      for (const params = january(1); params.day.getUTCDate() <= 3;) {
         yield params;
         params.day.setUTCDate(params.day.getUTCDate() + 1);
       }

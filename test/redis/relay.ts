@@ -70,7 +70,7 @@ function commandReader(onCommand: (words: string[]) => void): (text: string) => 
       return value;
     };
     const words: string[] = [];
-    for (const count = number(); words.length !== count; ) {
+    for (const count = number(); words.length !== count;) {
       const length = number();
       if (!(count > 0 && at + length + 2 <= rest.length)) return undefined;
       words.push(rest.slice(at, at + length));

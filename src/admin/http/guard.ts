@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
-import basicAuth from 'basic-auth';
+import { parse as parseBasic } from 'basic-auth';
 import type { Failure } from './failures.js';
 import type { AdminSettings } from './options.js';
 
@@ -80,7 +80,7 @@ function isForeign({ host = '', origin, 'sec-fetch-site': site }: IncomingHttpHe
 }
 
 function offeredToken(authorization: string): string {
-  return /^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? basicAuth.parse(authorization)?.pass ?? '';
+  return /^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? parseBasic(authorization)?.pass ?? '';
 }
 
 /** Equal lengths, so that the comparison does not tell the token's. */

@@ -5,7 +5,7 @@ import type { ValueReader } from '../../keys/reads.js';
 import { ANY_TAG } from '../../keys/tags.js';
 import { InheritedTagSet, tooManyInputs } from './inherited-tag-set.js';
 import { InputWaits, type Wait, type WaitingCall } from './input-waits.js';
-import { callClosed, callOpened, type InputObserver, type InputScope, withScope } from './scope.js';
+import { type InputObserver, type InputScope, withScope } from './scope.js';
 import { nodeOf, type WaitGraph } from './wait-graph.js';
 
 /** How many loads may wait one for the next. It ends a recursion that names a new key at every step. */
@@ -44,7 +44,6 @@ export class CallInputs {
     this.keys = keys;
     this.source = source;
     this.call = call;
-    callOpened();
   }
 
   /** How long the call has waited for inputs, and so left the origin alone. */
@@ -87,7 +86,6 @@ export class CallInputs {
   close(): void {
     this.closed = true;
     this.waits?.close();
-    callClosed();
   }
 
   private async track<Result>(

@@ -24,23 +24,12 @@ export interface InputScope {
 }
 
 const storage = new AsyncLocalStorage<InputScope>();
-let openCalls = 0;
 
 /** Set inside a handler. It is how an ordinary reader learns that it is used there. */
 export function currentScope(): InputScope | undefined {
   return storage.getStore();
 }
 
-/** Only between `callOpened` and `callClosed`. */
 export function withScope<Result>(scope: InputScope, run: () => Result): Result {
   return storage.run(scope, run);
-}
-
-export function callOpened(): void {
-  openCalls++;
-}
-
-export function callClosed(): void {
-  // Up to Node.js 22, a storage that is enabled slows every promise in the process, those of hits included.
-  if (--openCalls === 0) storage.disable();
 }

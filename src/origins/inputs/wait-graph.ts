@@ -38,7 +38,7 @@ export async function findLoops(
   inputs: readonly KeyNode[],
 ): Promise<Loop[]> {
   const ways = new Map<KeyNode, Loop>(inputs.map((input) => [input, { path: [input], certain: true }]));
-  for (let level = [...ways.keys()]; level.length > 0; ) {
+  for (let level = [...ways.keys()]; level.length > 0;) {
     const others = level.filter((node) => !own.has(node));
     const records = await graph.read(others);
     level = [];

@@ -1,4 +1,4 @@
-import pLimit from 'p-limit';
+import { atMost, type Scheduler } from '../../concurrency.js';
 import type { Target } from '../../invalidation/inherited-tags.js';
 import type { BulkInvalidateOptions, InvalidationCounts } from '../interface.js';
 import { type Paging, type Source, splitIntoPages, streamInPages } from './pages.js';
@@ -6,9 +6,6 @@ import { type Paging, type Source, splitIntoPages, streamInPages } from './pages
 const PAGING: Paging = { size: 128, atOnce: 8 };
 /** A value made from keys on several pages is reloaded for each, and two pages at once would discard each other's loads. */
 const PAGING_TO_RELOAD: Paging = { size: 4096, atOnce: 1 };
-
-/** Runs a step now or later. */
-export type Scheduler = <Result>(step: () => Promise<Result>) => Promise<Result>;
 
 export const atOnce: Scheduler = (step) => step();
 
@@ -33,7 +30,7 @@ export async function invalidateEach(
     options.onProgress?.({ done, ...total });
   };
   if (Array.isArray(source)) {
-    const limit = pLimit(paging.atOnce);
+    const limit = atMost(paging.atOnce);
     const pages = splitIntoPages(
       Array.from(source, (input) => parse(input)),
       paging.size,

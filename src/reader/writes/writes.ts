@@ -1,3 +1,4 @@
+import type { Scheduler } from '../../concurrency.js';
 import { prepare } from '../../entries/pending-entry.js';
 import { explicitTag, type KeyTarget, type Target, tagsOfKey } from '../../invalidation/inherited-tags.js';
 import { Invalidator } from '../../invalidation/invalidator.js';
@@ -9,7 +10,7 @@ import type { Reporter } from '../../observability/reporter.js';
 import type { Connections } from '../../redis/connections.js';
 import type { BulkInvalidateOptions, InvalidateOptions, InvalidationCounts } from '../interface.js';
 import type { ParsedKey, RefreshRequests } from '../refresh-requests.js';
-import { atOnce, invalidateEach, type Scheduler } from './invalidate-each.js';
+import { atOnce, invalidateEach } from './invalidate-each.js';
 import { KeptInvalidations } from './kept-invalidations.js';
 import { KeysInUse } from './keys-in-use.js';
 import { type Changes, LaterSets } from './later-sets.js';

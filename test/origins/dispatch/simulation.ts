@@ -90,7 +90,7 @@ export function simulate(slots: number, seed: number) {
       read,
       /** Reads that arrive at random, whatever becomes of earlier ones. */
       async open(perSecond: number, seconds: number, urgency?: Urgency, idOf?: () => string) {
-        for (const end = Date.now() + 1000 * seconds; Date.now() < end; ) {
+        for (const end = Date.now() + 1000 * seconds; Date.now() < end;) {
           void read(urgency, idOf?.());
           await pause(Math.round((-Math.log(random()) * 1000) / perSecond));
         }
