@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { buffer, json, text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
@@ -116,7 +116,10 @@ test('a bundle serves the page with no files beside it', async ({ rig }) => {
   const outfile = join(folderWith({}), 'bundle.cjs');
   await build({ stdin: { contents, resolveDir: root }, bundle: true, platform: 'node', outfile });
 
-  const { stdout } = await promisify(execFile)(process.execPath, [outfile], { env: {} });
+  const { stdout } = await promisify(execFile)(process.execPath, [outfile], {
+    env: {},
+    cwd: dirname(outfile),
+  });
   expect(stdout).toContain('uplot');
-  expect(stdout).toContain('Keep @bull-board/* out of the bundle');
+  expect(stdout).toContain('Install @bull-board/ui');
 });

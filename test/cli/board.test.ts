@@ -9,7 +9,6 @@ import { projectWith } from './project.js';
 interface BoardQueue {
   name: string;
   isPaused: boolean;
-  hasWorkers: boolean | null;
   jobs: { name: string; data: unknown }[];
 }
 
@@ -43,7 +42,12 @@ test('serves Bull Board and its scripts on loopback', async () => {
 
 test('shows that a queue has workers', async () => {
   const { url } = await startBoard();
-  await eventually(async () => expect((await firstQueue(url)).hasWorkers).toBe(true));
+  const { name } = await firstQueue(url);
+  await eventually(async () =>
+    expect(await (await fetch(`${url}/api/queues/has-workers`)).json()).toEqual({
+      hasWorkers: { [name]: true },
+    }),
+  );
 });
 
 test('a job shows which key it is for and why', async () => {

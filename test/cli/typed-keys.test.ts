@@ -26,9 +26,9 @@ test.each<[string, Key, fc.Arbitrary<unknown>]>([
   ['strings', defineKey('k:{a}:{b}', { ttl }), text],
   ['coerced strings', defineKey('{a}/{b}', { ttl, params: pair(z.coerce.string()) }), text],
   ['any type', defineKey('k:{a}-{b}.json', { ttl, params: pair(z.unknown()) }), scalar],
-])('a key spelled from %s parses back to itself', (_name, key, values) => {
+])('a key spelled from %s parses back to itself', async (_name, key, values) => {
   const definition = definitionOf(key);
-  fc.assert(
+  await fc.assert(
     fc.property(values, values, (a, b) => {
       const name = definition.naming.name({ a, b });
       const match = parseKey([definition], { key: name });

@@ -37,8 +37,8 @@ const { values, naming } = definitionOf(
 );
 const roundTrip = (value: unknown) => values.decode(values.encode(value), 0);
 
-test('every supported value survives the codec', () => {
-  fc.assert(
+test('every supported value survives the codec', async () => {
+  await fc.assert(
     fc.property(storable, (value) => isDeepStrictEqual(roundTrip(value), value)),
     runs,
   );
@@ -64,8 +64,8 @@ const rows = fc.array(
   { maxLength: 40, size: 'max' },
 );
 
-test('long values survive the codec, and msgpackr, which 0.1.0 reads with, reads them too', () => {
-  fc.assert(
+test('long values survive the codec, and msgpackr, which 0.1.0 reads with, reads them too', async () => {
+  await fc.assert(
     fc.property(rows, (value) => {
       const body = values.encode(value);
       const start = 2 + body.readUInt16BE();
@@ -112,12 +112,12 @@ test('objects keyed by ids stay out of the shape table, unless they recur', () =
   expect(tableFor([{ 2025: 1 }, { 2025: 2 }])).toEqual([['2025']]);
 });
 
-test('any field names survive the shape table', () => {
+test('any field names survive the shape table', async () => {
   const name = fc.string({
     unit: fc.constantFrom('a', 'A', 'Z', '0', '_', '-', '\0', 'é', '🎬'),
     minLength: 1,
   });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(fc.array(name)), (shapes) => isDeepStrictEqual(shapesOf(tableOf(shapes)), shapes)),
     runs,
   );
@@ -142,9 +142,9 @@ const params = fc.record(
   { requiredKeys: ['a', 'b'], noNullPrototype: true },
 );
 
-test('two sets of params have one key only if they are equal', () => {
+test('two sets of params have one key only if they are equal', async () => {
   const owners = new Map<string, unknown>();
-  for (const sample of fc.sample(params, { ...runs, numRuns: 30_000 })) {
+  for (const sample of await fc.sample(params, { ...runs, numRuns: 30_000 })) {
     // As Redis sees it: UTF-8 turns every lone surrogate into the same bytes.
     const name = Buffer.from(naming.name(sample)).toString();
     if (owners.has(name)) expect(sample).toEqual(owners.get(name));
@@ -153,8 +153,8 @@ test('two sets of params have one key only if they are equal', () => {
   expect(owners.size).toBeGreaterThan(5000);
 });
 
-test('params keep their key in any field order, and through a job', () => {
-  fc.assert(
+test('params keep their key in any field order, and through a job', async () => {
+  await fc.assert(
     fc.property(params, (sample) => {
       const reversed = Object.fromEntries(Object.entries(sample).reverse());
       expect(naming.name(unpackParams(naming.pack(reversed)))).toBe(naming.name(sample));

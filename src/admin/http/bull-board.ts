@@ -37,7 +37,7 @@ export function addBullBoard(
     });
   } catch {
     // It looks for its files on disk, which a bundle may not have. That must not cost the rest.
-    const cure = "Bull Board's files are missing. Keep @bull-board/* out of the bundle, and install it.";
+    const cure = "Bull Board's files are missing. Install @bull-board/ui beside the bundle.";
     app.get(PATH, (_request, reply) => reply.code(501).send(cure));
     return;
   }

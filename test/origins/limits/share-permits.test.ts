@@ -62,14 +62,14 @@ test.for<[string, PermitClaim[], string[]]>([
   expect(processesToTell(4, records, fairShares(4, claims, 0))).toEqual(expected);
 });
 
-test('shares never pass the limit or a demand, and do not depend on who works them out', () => {
+test('shares never pass the limit or a demand, and do not depend on who works them out', async () => {
   const claims = fc.uniqueArray(
     fc
       .tuple(fc.constantFrom('p', 'q', 'r'), fc.constantFrom('a', 'b', 'c'), fc.nat(20))
       .map(([p, s, n]) => claim(p, s, n)),
     { selector: ({ process, slug }) => process + slug },
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.integer({ min: 1, max: 30 }), claims, fc.nat(5000), (limit, all, now) => {
       const shares = fairShares(limit, all, now);
       const wanted = all.reduce((sum, each) => sum + each.wanted, 0);
