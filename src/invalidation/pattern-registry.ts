@@ -41,8 +41,7 @@ export class Snapshot {
     for (const [field, time] of Object.entries(fields)) {
       const [kind, name = '', signature = ''] = field.split(' ');
       if (kind === 'input') this.inputs.add(name);
-      if (kind === 'tags')
-        this.reports.set(name, [...this.reportsOf(name), { signature, reportedAt: +time }]);
+      if (kind === 'tags') this.reports.getOrInsert(name, []).push({ signature, reportedAt: +time });
     }
   }
 
@@ -73,12 +72,9 @@ export class Snapshot {
 
   /** Whether some worker would give this key's entries tags that `definition` may not. */
   tagsDiffer(definition: Definition): boolean {
-    let differ = this.verdicts.get(definition);
-    if (differ === undefined) {
-      differ = this.otherSignatures(definition).some((signature) => signature !== '');
-      this.verdicts.set(definition, differ);
-    }
-    return differ;
+    return this.verdicts.getOrInsertComputed(definition, () =>
+      this.otherSignatures(definition).some((signature) => signature !== ''),
+    );
   }
 
   auditedAgainst({ slug }: Definition): string | undefined {

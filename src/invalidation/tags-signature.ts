@@ -14,12 +14,9 @@ const signatures = new WeakMap<Definition, string>();
  * this run does not take goes unseen. Empty for a key without tags.
  */
 export function tagsSignature(definition: Definition): string {
-  let signature = signatures.get(definition);
-  if (signature === undefined) {
-    signature = definition.tags ? digest(behaviourOf(definition.tags)) : '';
-    signatures.set(definition, signature);
-  }
-  return signature;
+  return signatures.getOrInsertComputed(definition, () =>
+    definition.tags ? digest(behaviourOf(definition.tags)) : '',
+  );
 }
 
 /** Changes with the function's behaviour or its text. That is reason to check entries, never to drop them. */

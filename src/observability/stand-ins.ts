@@ -21,9 +21,7 @@ export class StandIns {
     const latest = new Map(described.map((known) => [definitionId(known.pattern, known.version), known]));
     return Array.from(latest.values(), (known) => {
       const id = JSON.stringify(known);
-      const definition = this.made.get(id) ?? standIn(known);
-      this.made.set(id, definition);
-      return definition;
+      return this.made.getOrInsertComputed(id, () => standIn(known));
     });
   }
 }

@@ -67,8 +67,7 @@ export class Producer {
 
   /** Resolves once the key is queued. */
   enqueue(definition: Definition, urgency: JobUrgency, key: JobKey): Promise<undefined> {
-    const batchers = this.batchers.get(definition) ?? {};
-    this.batchers.set(definition, batchers);
+    const batchers = this.batchers.getOrInsertComputed(definition, () => ({}));
     batchers[urgency] ??= new Batcher((keys) => this.send(definition, urgency, keys), {
       weight: KEYS_PER_STEP,
       // A second step would not see the jobs that the first is adding, and would queue their keys again.

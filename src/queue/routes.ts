@@ -85,7 +85,7 @@ export class Routes {
       // A worker of 0.1.0 names no schema, and does not listen for misses.
       for (const key of handlers.filter(({ schema }) => schema !== undefined)) {
         const id = definitionId(key.pattern, key.version);
-        if (!this.served.get(id)?.push({ worker, key })) this.served.set(id, [{ worker, key }]);
+        this.served.getOrInsert(id, []).push({ worker, key });
       }
     }
   }

@@ -93,9 +93,10 @@ export class KeyRuntimes {
     const { fallbackHandlers, services, redisTimeout } = this.options;
     const handler = fallbackHandlers.get(id);
     if (handler === undefined) return undefined;
-    const loads =
-      this.fallbacks.get(origin.name) ?? new Fallback(origin, services.reporter, this.fallbackInputs);
-    this.fallbacks.set(origin.name, loads);
+    const loads = this.fallbacks.getOrInsertComputed(
+      origin.name,
+      () => new Fallback(origin, services.reporter, this.fallbackInputs),
+    );
     return { handler, loads, spareMs: redisTimeout };
   }
 }

@@ -48,12 +48,10 @@ export class BatchedScript<Reply> {
   }
 
   private batcherOf(shard: string): Batcher<Item, Reply> {
-    let batcher = this.batchers.get(shard);
-    if (batcher === undefined) {
-      batcher = new Batcher((items) => this.send(items), { weight: ITEMS_PER_CALL, weigh, inFlight: 4 });
-      this.batchers.set(shard, batcher);
-    }
-    return batcher;
+    return this.batchers.getOrInsertComputed(
+      shard,
+      () => new Batcher((items) => this.send(items), { weight: ITEMS_PER_CALL, weigh, inFlight: 4 }),
+    );
   }
 
   private send(items: readonly Item[]): Promise<Reply[]> {
@@ -73,11 +71,7 @@ export class BatchedScript<Reply> {
   }
 
   private async callBySlot(client: Client, items: readonly Item[]): Promise<Reply[]> {
-    const bySlot = new Map<number, number[]>();
-    items.forEach((item, index) => {
-      const slot = slotOf(firstKey(item));
-      if (bySlot.get(slot)?.push(index) === undefined) bySlot.set(slot, [index]);
-    });
+    const bySlot = Map.groupBy(items.keys(), (index) => slotOf(firstKey(items[index] as Item)));
     const replies: Reply[] = new Array(items.length);
     await Promise.all(
       Array.from(bySlot.values(), async (indexes) => {

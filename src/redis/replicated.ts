@@ -108,9 +108,11 @@ export class Replicated implements Runner {
     // By socket, because the next connection may lead to another server.
     const socket: object = server.stream ?? server;
     const presumedUntil = server.options.sentinels ? performance.now() + MISS_A_REPLICA_FOR_MS : -Infinity;
-    const known = this.replicas.get(socket) ?? { checkedAt: -Infinity, seenAt: -Infinity, presumedUntil };
-    this.replicas.set(socket, known);
-    return known;
+    return this.replicas.getOrInsertComputed(socket, () => ({
+      checkedAt: -Infinity,
+      seenAt: -Infinity,
+      presumedUntil,
+    }));
   }
 
   private async hasReplica(server: Redis): Promise<boolean> {

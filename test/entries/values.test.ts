@@ -40,6 +40,7 @@ describe('a supported value', () => {
     'typed arrays': [
       new Uint8Array([1]),
       new Float32Array([0.5, 2, 3]).subarray(1),
+      new Float16Array([0.5, 2, 3]).subarray(1),
       new BigInt64Array([-1n]),
     ],
     'an empty Buffer': Buffer.alloc(0),

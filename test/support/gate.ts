@@ -6,11 +6,6 @@ export interface Gate<T> {
 }
 
 export function gate<T = void>(): Gate<T> {
-  let open!: (value: T) => void;
-  let fail!: (error: unknown) => void;
-  const opened = new Promise<T>((resolve, reject) => {
-    open = resolve;
-    fail = reject;
-  });
+  const { promise: opened, resolve: open, reject: fail } = Promise.withResolvers<T>();
   return { opened, open, fail };
 }

@@ -18,8 +18,8 @@ export function isObject(value: unknown): value is object {
   return typeof value === 'object' && value !== null;
 }
 
-/** The typed arrays that can be stored, in the order of msgpackr's codes for them. */
+/** The typed arrays that can be stored, in the order of msgpackr's codes for them. It has none for the last. */
 export const TYPED_ARRAYS = [
   ...[Int8Array, Uint8Array, Uint8ClampedArray, Int16Array, Uint16Array, Int32Array, Uint32Array],
-  ...[Float32Array, Float64Array, BigInt64Array, BigUint64Array],
+  ...[Float32Array, Float64Array, BigInt64Array, BigUint64Array, Float16Array],
 ];

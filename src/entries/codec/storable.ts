@@ -135,8 +135,10 @@ class Walk implements Findings {
 
   private instance(value: object, type: CustomType): void {
     this.instances ??= new Map();
-    const instance = this.instances.get(value) ?? { name: type.name, stored: encodeInstance(value, type) };
-    this.instances.set(value, instance);
+    const instance = this.instances.getOrInsertComputed(value, () => ({
+      name: type.name,
+      stored: encodeInstance(value, type),
+    }));
     this.visit(instance.stored);
   }
 
@@ -148,7 +150,8 @@ class Walk implements Findings {
       const time = value.getTime();
       if (!(prototype === REAL_DATE && time >= 0 && time < 2 ** 42)) this.needsV8 = true;
     } else if (TYPED_ARRAY_NAMES.has(name) && types.isTypedArray(value)) {
-      if (!TYPED_ARRAYS.some((type) => type.prototype === prototype)) this.needsV8 = true;
+      if (name === 'Float16Array' || !TYPED_ARRAYS.some((type) => type.prototype === prototype))
+        this.needsV8 = true;
       this.spend(value.byteLength);
     } else if (name === 'Buffer' && Buffer.isBuffer(value)) {
       this.spend(value.length);

@@ -45,8 +45,7 @@ const transformInputs = new WeakMap<Node, string>();
 
 /** A transform is known by its field and by the types that it must be given. */
 function transformId(node: Node, field: string): string {
-  const input = transformInputs.get(node) ?? unfold(node, false).structure;
-  transformInputs.set(node, input);
+  const input = transformInputs.getOrInsertComputed(node, () => unfold(node, false).structure);
   return hash('sha256', `${field}:${input}`).slice(0, 2 * TRANSFORM_BYTES);
 }
 
@@ -77,11 +76,9 @@ class Hasher {
   hash(wrapped: Node, field = '', depth = 0): string {
     if (depth > this.maxDepth || this.visits > MAX_VISITS) return '';
     const node = unwrapped(wrapped);
-    const known = this.known.get(node) ?? new Map<string, string>();
-    const place = `${depth}:${field}`;
-    const result = known.get(place) ?? hash('sha256', this.describe(node, field, depth + 1));
-    this.known.set(node, known.set(place, result));
-    return result;
+    return this.known
+      .getOrInsertComputed(node, () => new Map())
+      .getOrInsertComputed(`${depth}:${field}`, () => hash('sha256', this.describe(node, field, depth + 1)));
   }
 
   private describe(node: Node, field: string, depth: number): string {

@@ -45,10 +45,9 @@ class OutputSchemas {
 
   of(wrapped: Node, field: string): z.ZodType {
     const node = unwrapped(wrapped);
-    const known = this.known.get(node) ?? new Map<string, z.ZodType>();
-    const schema = known.get(field) ?? this.checked(node, field);
-    this.known.set(node, known.set(field, schema));
-    return schema;
+    return this.known
+      .getOrInsertComputed(node, () => new Map())
+      .getOrInsertComputed(field, () => this.checked(node, field));
   }
 
   private checked(node: Node, field: string): z.ZodType {

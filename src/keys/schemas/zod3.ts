@@ -13,9 +13,7 @@ const converted = new WeakMap<Zod3, z.ZodType>();
 
 /** A zod 4 schema that describes the same values, so that the rest of Forewarm need know only one tree. */
 export function fromZod3(schema: Zod3): z.ZodType {
-  const known = converted.get(schema) ?? convert(schema);
-  converted.set(schema, known);
-  return known;
+  return converted.getOrInsertComputed(schema, () => convert(schema));
 }
 
 const LEAVES: Record<string, (from: typeof z.coerce) => z.ZodType> = {

@@ -129,9 +129,7 @@ export class Dispatcher {
   }
 
   private patternOf(handler: Loader): PatternLoad {
-    const pattern = this.patterns.get(handler) ?? new PatternLoad(handler);
-    this.patterns.set(handler, pattern);
-    return pattern;
+    return this.patterns.getOrInsertComputed(handler, () => new PatternLoad(handler));
   }
 
   private enqueue(pattern: PatternLoad, request: LoadRequest): void {

@@ -18,8 +18,8 @@ export class Isolation {
   /** Resolves when the suspect may run, or to false if it has left again by then. */
   async enter(): Promise<boolean> {
     const ahead = line;
-    const left = new Promise<void>((resolve) => (this.makeWay = resolve));
-    const { makeWay } = this;
+    const { promise: left, resolve: makeWay } = Promise.withResolvers<void>();
+    this.makeWay = makeWay;
     line = ahead.then(() => left);
     await ahead;
     if (this.makeWay === makeWay) await this.mark(true);

@@ -94,8 +94,7 @@ export class CallInputs {
     names: readonly string[],
     read: (observer: InputObserver) => Promise<Result>,
   ): Promise<Result> {
-    const tags = this.tags.get(place) ?? new InheritedTagSet();
-    this.tags.set(place, tags);
+    const tags = this.tags.getOrInsertComputed(place, () => new InheritedTagSet());
     this.unservedReads += names.length;
     tags.add((await this.source.prepare?.(definition)) ?? []);
     // Before the read, since a handler may catch its failure and make a value of that.

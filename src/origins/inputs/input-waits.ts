@@ -87,8 +87,8 @@ export class InputWaits {
   }
 
   private suspend(): Suspension {
-    let end!: () => void;
-    const suspension = { since: monotonicNow(), ended: new Promise<void>((resolve) => (end = resolve)), end };
+    const { promise: ended, resolve: end } = Promise.withResolvers<void>();
+    const suspension = { since: monotonicNow(), ended, end };
     void this.watch(suspension);
     return suspension;
   }

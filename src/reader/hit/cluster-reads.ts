@@ -55,8 +55,7 @@ export class ClusterReads {
   /** Undefined if any key has to be asked for elsewhere. */
   private async pipeline(server: Redis | undefined, keys: string[]): Promise<Fetched | undefined> {
     if (server === undefined) return undefined;
-    const clock = this.clocks.get(server) ?? new RedisClock();
-    this.clocks.set(server, clock);
+    const clock = this.clocks.getOrInsertComputed(server, () => new RedisClock());
     const syncing = clock.sync(server);
     const [replies] = await Promise.all([pipelinedGets(server, keys), syncing]).catch(() => []);
     return replies && { replies, offset: clock.offset };

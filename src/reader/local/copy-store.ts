@@ -26,9 +26,7 @@ export class CopyStore {
     const overtaken = copy.tags.some((tag) => copy.readAt <= (this.droppedAt.get(tag) ?? this.allDroppedAt));
     if (overtaken || !this.budget.fits(copy)) return;
     for (const tag of copy.tags) {
-      const copies = this.byTag.get(tag);
-      if (copies === undefined) this.byTag.set(tag, new Set<LocalCopy>().add(copy));
-      else copies.add(copy);
+      this.byTag.getOrInsertComputed(tag, () => new Set()).add(copy);
     }
     copy.cache.added(copy);
     this.budget.add(copy);

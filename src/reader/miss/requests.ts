@@ -57,7 +57,7 @@ export class MissRequests {
   add(request: MissRequest): void {
     const { definition } = request.parsed;
     if (this.pending.size === 0) nextTick(this.flush);
-    if (!this.pending.get(definition)?.push(request)) this.pending.set(definition, [request]);
+    this.pending.getOrInsert(definition, []).push(request);
   }
 
   private readonly flush = (): void => {
@@ -153,7 +153,5 @@ export class MissRequests {
 }
 
 function groupOf<Key, Value>(groups: Map<string, Map<Key, Value>>, name: string): Map<Key, Value> {
-  const group = groups.get(name) ?? new Map();
-  groups.set(name, group);
-  return group;
+  return groups.getOrInsertComputed(name, () => new Map());
 }

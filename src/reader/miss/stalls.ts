@@ -41,8 +41,10 @@ export class Stalls {
 
   private recordOf(entryKey: string): PatternRecord {
     const pattern = entryKey.slice(entryKey.lastIndexOf('}'));
-    const record = this.patterns.get(pattern) ?? { lastValueAt: -Infinity, overdueMs: 0, until: -Infinity };
-    this.patterns.set(pattern, record);
-    return record;
+    return this.patterns.getOrInsertComputed(pattern, () => ({
+      lastValueAt: -Infinity,
+      overdueMs: 0,
+      until: -Infinity,
+    }));
   }
 }

@@ -64,11 +64,10 @@ export class Waiters {
       read.reject(unreadable);
       return;
     }
-    let watch = this.watches.get(read.entryKey);
-    if (watch === undefined) {
-      watch = new Watch(read.entryKey, this.watchServices);
-      this.watches.set(read.entryKey, watch);
-    }
+    const watch = this.watches.getOrInsertComputed(
+      read.entryKey,
+      () => new Watch(read.entryKey, this.watchServices),
+    );
     watch.add(read, begunAt);
   }
 

@@ -88,9 +88,9 @@ export class Reloading extends Removal {
 
   /** Without `queueRedis` nothing can be reloaded, and the entries are removed. */
   private patternOf(slug: string): Promise<PatternInUse | undefined> {
-    const pattern = this.patterns.get(slug) ?? this.services.keysInUse.of(slug).catch(() => undefined);
-    this.patterns.set(slug, pattern);
-    return pattern;
+    return this.patterns.getOrInsertComputed(slug, () =>
+      this.services.keysInUse.of(slug).catch(() => undefined),
+    );
   }
 
   /** Tells whether the entry has been replaced or removed. */
