@@ -1,6 +1,6 @@
 import KeyvRedis from '@keyv/redis';
 import KeyvValkey from '@keyv/valkey';
-import { createCache } from 'cache-manager';
+import { type CreateCacheOptions, createCache } from 'cache-manager';
 import { Cluster, Redis } from 'iovalkey';
 import { Keyv } from 'keyv';
 import type { Contender, PlainCache, Settings } from '../harness/contender.js';
@@ -10,34 +10,26 @@ import { keyStem } from './naming.js';
 async function openStore(settings: Settings) {
   if (settings.client !== 'node-redis') {
     const client = await connectWith<Redis, Cluster>({ Redis, Cluster }, settings);
-    // The sets are an index for `clear`, which costs memory and a transaction on each write.
-    return new KeyvValkey(client, { useRedisSets: false });
+    return new KeyvValkey(client);
   }
   const rootNodes = clusterNodes(settings.redisUrl)?.map((url) => ({ url }));
-  const store = new KeyvRedis(rootNodes ? { rootNodes } : settings.redisUrl);
+  const address = rootNodes ? { rootNodes } : { url: settings.redisUrl };
+  // By default node-redis keeps a deadline for each command, which the other clients do not.
+  const store = new KeyvRedis({ ...address, commandOptions: { timeout: undefined } });
   await store.getClient();
   return store;
 }
 
-/** It keeps the values themselves and serialises nothing. */
-function memoryStore(): Keyv {
-  const keyv = new Keyv({ useKeyPrefix: false });
-  keyv.serialize = undefined;
-  keyv.deserialize = undefined;
-  return keyv;
-}
-
-/** Plain JSON replaces Keyv's serialiser, which runs a reviver on every field. */
+/**
+ * Plain JSON replaces Keyv's serialiser, which visits every field, and the memory tier serialises nothing.
+ * Both stores expire their own entries to the millisecond, so Keyv's second check is off.
+ */
 export default {
   async openReader(settings, load) {
-    const keyv = new Keyv(await openStore(settings), {
-      useKeyPrefix: false,
-      serialize: JSON.stringify,
-      deserialize: JSON.parse,
-    });
-    // As @keyv/redis's own `createKeyv` does.
-    keyv.namespace = undefined;
-    const stores = settings.memoryTier ? [memoryStore(), keyv] : [keyv];
+    const tiers = [new Keyv(await openStore(settings), { serialization: JSON, checkExpired: false })];
+    if (settings.memoryTier) tiers.unshift(new Keyv({ serialization: false, checkExpired: false }));
+    // Its types name Keyv 5, but it reads through `getRaw`, which Keyv 6 has too.
+    const stores = tiers as unknown as CreateCacheOptions['stores'];
     const cache = createCache({ stores, ttl: settings.ttlMs, refreshThreshold: settings.refreshMs });
     const stem = keyStem(settings);
     return { get: (id) => cache.wrap(`${stem}:${id}`, () => load(id)), close: () => cache.disconnect() };
