@@ -8,8 +8,8 @@ interface Driver<Single, Sharded> {
   Cluster: new (nodes: string[], options: { enableAutoPipelining: boolean }) => Sharded;
 }
 
-// Within bench/, a plain import finds the older ioredis that some of the libraries depend on.
-const FOREWARM_IOREDIS: Driver<Redis, Cluster> = createRequire(
+/** Within bench/, a plain import finds ioredis 5, which bentocache requires. */
+export const FOREWARM_IOREDIS: typeof import('ioredis') = createRequire(
   new URL('../../package.json', import.meta.url),
 )('ioredis');
 
@@ -38,5 +38,5 @@ export async function connectWith<Single extends { ping(): unknown }, Sharded ex
 
 /** Connects with the ioredis that Forewarm uses. */
 export function connect(settings: Settings, scripts?: RedisOptions['scripts']): Promise<Redis | Cluster> {
-  return connectWith(FOREWARM_IOREDIS, settings, { scripts });
+  return connectWith<Redis, Cluster>(FOREWARM_IOREDIS, settings, { scripts });
 }

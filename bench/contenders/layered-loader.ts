@@ -1,16 +1,17 @@
-import { Cluster, Redis } from 'ioredis';
 import { Loader, RedisCache } from 'layered-loader';
 import { type Contender, MEMORY_TIER_KEYS, type PlainCache } from '../harness/contender.js';
-import { connectWith } from './client.js';
+import { connect } from './client.js';
 import { prefixOption } from './naming.js';
 
 const STEM = 'product:';
 
-/** No notifications, and a FIFO memory tier, which its manual names as the fastest. On ioredis 5, which it depends on. */
+/**
+ * No notifications, and a FIFO memory tier, which its manual names as the fastest. It asks for ioredis 6, so it is
+ * handed Forewarm's, and loads none itself. The override in package.json lets it install beside bentocache's ioredis 5.
+ */
 export default {
   async openReader(settings, load) {
-    // Its types name a single server's client, but `get` sends only commands of one key.
-    const redis = (await connectWith<Redis, Cluster>({ Redis, Cluster }, settings)) as Redis;
+    const redis = await connect(settings);
     const loader = new Loader<unknown>({
       inMemoryCache: settings.memoryTier
         ? { cacheType: 'fifo-map', ttlInMsecs: settings.ttlMs, maxItems: MEMORY_TIER_KEYS }

@@ -1,5 +1,5 @@
-import { Redis } from 'ioredis';
 import { createReader, defineKey } from '../../dist/index.js';
+import { FOREWARM_IOREDIS } from '../contenders/client.js';
 import type { Load, Settings } from '../harness/contender.js';
 
 /** One key, in a memory tier in front of Redis, with the library's own way of telling other processes of writes. */
@@ -41,6 +41,7 @@ async function bentoCache({ redisUrl, prefix, ttlMs }: Settings, load: Load): Pr
 
 async function layeredLoader({ redisUrl, prefix, ttlMs }: Settings, load: Load): Promise<SharedTier> {
   const { createNotificationPair, Loader, RedisCache } = await import('layered-loader');
+  const { Redis } = FOREWARM_IOREDIS;
   const redis = new Redis(redisUrl);
   const { publisher, consumer } = createNotificationPair<unknown>({
     channel: prefix,
