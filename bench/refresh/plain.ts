@@ -1,7 +1,8 @@
 import { Queue, Worker } from 'bullmq';
-import { Redis } from 'ioredis';
+import { FOREWARM_IOREDIS } from '../contenders/client.js';
 import { CONCURRENCY, closing, type Drain, inSlices } from './drain.js';
 
+const { Redis } = FOREWARM_IOREDIS;
 const QUEUE = 'refresh';
 
 /** BullMQ with one job per key, whose processor stores the JSON. */
