@@ -14,7 +14,7 @@ test('the recipes compile and run with real packages in place of what they decla
     const real = code.replace(/^declare \w+ (\w+).*/gm, "import { $1 } from './application.js';");
     writeFileSync(join(example.dir, 'src', name), real);
   }
-  // Without these, Prisma's command line reports to its makers, and downloads an engine that `generate` never runs.
-  await example.script(['build'], { CHECKPOINT_DISABLE: '1', PRISMA_SCHEMA_ENGINE_BINARY: process.execPath });
+  // Without this, Prisma's command line reports to its makers.
+  await example.script(['build'], { DO_NOT_TRACK: '1' });
   expect(await example.script(['start'], { REDIS_URL: example.redisUrl })).toContain('Every recipe ran');
 });

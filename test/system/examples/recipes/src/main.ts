@@ -4,7 +4,7 @@ import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { createReader } from 'forewarm';
 import { createWorker } from 'forewarm/worker';
-import { closeDatabase, ProductsService, prisma } from './application.js';
+import { closeDatabase, db, ProductsService } from './application.js';
 import { CacheService } from './cache-service.js';
 import { product } from './keys.js';
 import { offer, offers } from './offers.js';
@@ -16,7 +16,7 @@ const worker = createWorker({ ...connection, handlers: [offers, products] });
 await worker.start();
 const cache = createReader(connection);
 
-assert.deepEqual(await cache.get(offer, { id: 'a' }), await prisma.offer.findUnique({ where: { id: 'a' } }));
+assert.deepEqual(await cache.get(offer, { id: 'a' }), await db.orm.public.Offer.first({ id: 'a' }));
 assert.equal((await cache.get(offer, { id: 'a' }))?.price.toFixed(), '19.99');
 assert.equal(await cache.get(offer, { id: 'none' }), undefined);
 
