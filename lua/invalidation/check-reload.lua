@@ -16,10 +16,10 @@ return each(3, function(k, a)
     redis.call('SET', KEYS[k + 3], redis.call('MGET', KEYS[k + 3])[1] or '', 'XX', 'KEEPTTL')
     return flags and 'reloaded' or 'removed'
   end
-  local token, retryAt = unpack(readState(KEYS[k + 2], 'token', 'retryAt'), 1, 2)
-  if args[a + 2] or (not token and (tonumber(retryAt) or 0) > 0) then
+  local state = readState(KEYS[k + 2])
+  if args[a + 2] or (not state.token and (tonumber(state.retryAt) or 0) > 0) then
     redis.call('UNLINK', KEYS[k + 1])
     return 'removed'
   end
-  return token and 'loading' or 'idle'
+  return state.token and 'loading' or 'idle'
 end)

@@ -10,7 +10,7 @@
 return each(1, function(k, a)
   local key, current = KEYS[k + 1], args[a + 1]
   local isFence = string.sub(key, -2) == ':x'
-  local token = (isFence and redis.call('MGET', key) or readState(key, 'token'))[1]
+  local token = (isFence and redis.call('MGET', key) or { readState(key).token })[1]
   local epoch = tonumber(string.match(token or '', '^(%d+) '))
   if current ~= 0 and (not epoch or epoch == 0 or epoch == current) then return 1 end
   if not isFence then

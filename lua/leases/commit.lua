@@ -6,6 +6,6 @@
 --         which is 0 if its tags were invalidated, or false for any time; its flags; whether newer code serves
 --         the key, so that a fresh entry must stay; the readers that the claim named, or false
 --   bytes the rest of the entry
---   Returns { 'stored', 'discarded' or 'lost', 1 if a refresh was asked for during the load }
+--   Returns 'stored', 'discarded' or 'lost'; as { that, 'again' } if a refresh was asked for during the load
 --@include commit
 return commitEach(true)

@@ -11,9 +11,9 @@
 
 return each(1, function(k, a)
   local stateKey = KEYS[k + 1]
-  local holder, heldUntil = unpack(readState(stateKey, 'token', 'until'), 1, 2)
-  if not holder then return 0 end
-  redis.call('HSET', stateKey, 'until', math.max(tonumber(heldUntil), now + args[a + 1]))
+  local state = readState(stateKey)
+  if not state.token then return 0 end
+  redis.call('HSET', stateKey, 'until', math.max(tonumber(state['until']), now + args[a + 1]))
   redis.call('HDEL', stateKey, 'deaths', 'isolated', 'retryAt')
   return 1
 end)

@@ -12,7 +12,7 @@ return each(2, function(k)
   local flags = readHeader(entryKey)
   if flags then redis.call('SETRANGE', entryKey, 1, string.char(bit.bor(flags, DUE))) end
   -- A running load began too early to count.
-  if readState(stateKey, 'token')[1] then redis.call('HSET', stateKey, 'again', 1) end
+  if readState(stateKey).token then redis.call('HSET', stateKey, 'again', 1) end
   redis.call('HDEL', stateKey, 'retryAt')
   return 1
 end)

@@ -12,12 +12,10 @@ local OVERDUE_MS = 30000
 return each(2, function(k, a)
   local stateKey, ranOut = KEYS[k + 2], args[a + 2]
   local entry = redis.call('MGET', KEYS[k + 1])[1]
-  local heldUntil, late, overdue, retryAt, error, cause =
-    unpack(readState(stateKey, 'until', 'late', 'overdue', 'retryAt', 'error', 'cause'), 1, 6)
-  local leased = heldUntil and now < tonumber(heldUntil)
-  overdue = tonumber(overdue) or 0
+  local state = readState(stateKey)
+  local leased, overdue = isLeased(state), tonumber(state.overdue) or 0
 
-  if leased then redis.call('HSET', stateKey, 'late', mergeReaders(late, args[a + 1])) end
+  if leased then redis.call('HSET', stateKey, 'late', mergeReaders(state.late, args[a + 1])) end
   -- Only a reader that has an old entry to serve gains from knowing.
   if entry and ranOut > overdue then
     overdue = ranOut
@@ -25,6 +23,6 @@ return each(2, function(k, a)
     if redis.call('PTTL', stateKey) < OVERDUE_MS then redis.call('PEXPIRE', stateKey, OVERDUE_MS) end
   end
 
-  local backingOff = retryAt and now < tonumber(retryAt)
-  return { now, entry, leased and 1 or 0, overdue, backingOff and error or false, backingOff and cause or false }
+  local backoff = isBackingOff(state) and state or NO_STATE
+  return { now, entry, leased and 1 or 0, overdue, backoff.error or false, backoff.cause or false }
 end)

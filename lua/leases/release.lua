@@ -9,7 +9,7 @@
 
 return each(2, function(k, a)
   local stateKey = KEYS[k + 2]
-  if readState(stateKey, 'token')[1] ~= args[a + 1] then return 0 end
+  if readState(stateKey).token ~= args[a + 1] then return 0 end
   wakeReaders(stateKey, KEYS[k + 1])
   redis.call('HDEL', stateKey, 'token', 'until', 'isolated')
   return 1

@@ -9,9 +9,9 @@
 
 return each(1, function(k, a)
   local stateKey = KEYS[k + 1]
-  local holder, heldUntil = unpack(readState(stateKey, 'token', 'until'), 1, 2)
-  if holder ~= args[a + 1] then return 0 end
-  redis.call('HSET', stateKey, 'until', math.max(tonumber(heldUntil), now + LEASE_MS))
+  local state = readState(stateKey)
+  if state.token ~= args[a + 1] then return 0 end
+  redis.call('HSET', stateKey, 'until', math.max(tonumber(state['until']), now + LEASE_MS))
   if args[a + 2] == true then redis.call('HSET', stateKey, 'isolated', 1) end
   if args[a + 2] == false then redis.call('HDEL', stateKey, 'isolated') end
   redis.call('PEXPIRE', stateKey, RECORD_MS, 'GT')

@@ -14,23 +14,23 @@ local function commitEach(hasRoom)
   return each(2, function(k, a, i)
     local entryKey, stateKey = KEYS[k + 1], KEYS[k + 2]
     local token, keep, storeBy, flags, superseded, asked = unpack(args, a + 1, a + 6)
-    local holder, readers, late, dirty, again =
-      unpack(readState(stateKey, 'token', 'readers', 'late', 'dirty', 'again'), 1, 5)
-    local entry = stamped(flags + (again and DUE or 0), ARGV[i + 1])
+    local state = readState(stateKey)
+    local readers, late = state.readers, state.late
+    local entry = stamped(flags + (state.again and DUE or 0), ARGV[i + 1])
 
-    if holder ~= token then
+    if state.token ~= token then
       -- A full Redis may evict every lease as soon as it is granted, and the readers must still be answered.
-      if not holder and redis.call('EXISTS', entryKey, stateKey) == 0 then reply(asked, entryKey, 'value', entry) end
-      return { 'lost', 0 }
+      if redis.call('EXISTS', entryKey, stateKey) == 0 then reply(asked, entryKey, 'value', entry) end
+      return 'lost'
     end
     redis.call('DEL', stateKey)
 
     -- The readers that asked before the load began get even a result that may not be stored. So a key that
     -- is invalidated faster than it loads starves nobody: the late ones get the next result.
-    if dirty or (storeBy and now > storeBy) then
+    if state.dirty or (storeBy and now > storeBy) then
       reply(readers, entryKey, 'value', entry)
       endDirty(stateKey, entryKey, late)
-      return { 'discarded', again and 1 or 0 }
+      return ending('discarded', state)
     end
 
     local stored = hasRoom and keep ~= '0' and not (superseded and isFresh(entryKey))
@@ -44,6 +44,6 @@ local function commitEach(hasRoom)
     else
       reply(mergeReaders(readers, late), entryKey, 'value', entry)
     end
-    return { (stored or keep == '0') and 'stored' or 'discarded', again and 1 or 0 }
+    return ending((stored or keep == '0') and 'stored' or 'discarded', state)
   end)
 end

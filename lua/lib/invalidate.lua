@@ -6,7 +6,7 @@ local INVALIDATED = '1'
 
 -- The running load may not store its result, and the next one need not wait out a backoff.
 local function fenceLoad(stateKey)
-  if readState(stateKey, 'token')[1] then redis.call('HSET', stateKey, 'dirty', 1) end
+  if readState(stateKey).token then redis.call('HSET', stateKey, 'dirty', 1) end
   redis.call('HDEL', stateKey, 'retryAt')
 end
 

@@ -13,15 +13,26 @@
 -- loop was blocked can still commit.
 local LEASE_MS, RECORD_MS = 5000, '60000'
 local DIRTY_MS = '30000'
+local NO_STATE = {}
 
--- Leaves a hash or nothing under the key, so it comes before any write to a state.
-local function readState(stateKey, ...)
-  local fields = redis.pcall('HMGET', stateKey, ...)
-  if fields.err then
-    redis.call('DEL', stateKey)
-    return {}
+-- Gives its fields by name. It leaves a hash or nothing under the key, so it comes before any write to a state.
+local function readState(stateKey)
+  local fields = redis.pcall('HGETALL', stateKey)
+  if #fields == 0 then
+    if fields.err then redis.call('DEL', stateKey) end
+    return NO_STATE
   end
-  return fields
+  local state = {}
+  for i = 1, #fields, 2 do state[fields[i]] = fields[i + 1] end
+  return state
+end
+
+local function isLeased(state)
+  return state['until'] and now < tonumber(state['until'])
+end
+
+local function isBackingOff(state)
+  return state.retryAt and now < tonumber(state.retryAt)
 end
 
 -- A list of readers is text, "id:number id:number", in which each has the number of its latest request.
@@ -38,7 +49,7 @@ end
 
 -- Sends each reader a reply, in the form that src/leases/replies.ts describes.
 local function reply(readers, entryKey, kind, payload)
-  if not readers then return end
+  if not readers or readers == '' then return end
   local channel = string.match(entryKey, '^(.-):{') .. ':reader:'
   for id, number in string.gmatch(readers, '(%w+):(%d+)') do
     redis.call('PUBLISH', channel .. id, kind .. ' ' .. number .. ' ' .. entryKey .. '\n' .. (payload or ''))
@@ -47,6 +58,11 @@ end
 
 local function replyFailed(readers, entryKey, error, cause)
   reply(readers, entryKey, 'failed', (cause or '') .. '\n' .. error)
+end
+
+-- What a script that ends a load returns.
+local function ending(outcome, state)
+  return state.again and { outcome, 'again' } or outcome
 end
 
 -- Follows an invalidated load, whose result went to its early readers only. The late ones get the next.
@@ -58,7 +74,7 @@ end
 
 -- Tells everyone who waits for a key to read it again.
 local function wakeReaders(stateKey, entryKey)
-  local readers, late = unpack(readState(stateKey, 'readers', 'late'), 1, 2)
-  reply(mergeReaders(readers, late), entryKey, 'retry')
+  local state = readState(stateKey)
+  reply(mergeReaders(state.readers, state.late), entryKey, 'retry')
   redis.call('HDEL', stateKey, 'readers', 'late')
 end

@@ -60,12 +60,12 @@ export function isQuarantine(error: string | undefined): boolean {
   return error?.replace(/^LOAD_FAILED /, '').startsWith('The key is quarantined') ?? false;
 }
 
-type EndReply = [LeaseEnd['outcome'], number];
+type EndReply = LeaseEnd['outcome'] | [LeaseEnd['outcome'], 'again'];
 
 /** The state changes of a load. Each is fenced by the lease's token. lua/lib/state.lua describes the state. */
 export class Leases {
   private readonly connection: Connection;
-  private readonly claims: BatchedScript<string | [number, number, number, number]>;
+  private readonly claims: BatchedScript<string | number | [number, number, number, number]>;
   private readonly ends: Record<'commit' | 'commitUnstored' | 'fail', BatchedScript<EndReply>>;
   private readonly changes: Record<'renew' | 'release' | 'extendTakeover', BatchedScript<number>>;
 
@@ -94,6 +94,7 @@ export class Leases {
     return replies.map((reply) => {
       if (typeof reply === 'string')
         return isQuarantine(reply) ? parseError(reply, undefined) : (reply as Denial);
+      if (typeof reply === 'number') return { now: reply, invalidated: false, takenOver: false, deaths: 0 };
       const [now, invalidated, takenOver, deaths] = reply;
       return { now, invalidated: invalidated === 1, takenOver: takenOver === 1, deaths };
     });
@@ -145,6 +146,6 @@ export class Leases {
   }
 }
 
-function endOf([outcome, again]: EndReply): LeaseEnd {
-  return { outcome, again: again === 1 };
+function endOf(reply: EndReply): LeaseEnd {
+  return typeof reply === 'string' ? { outcome: reply, again: false } : { outcome: reply[0], again: true };
 }
