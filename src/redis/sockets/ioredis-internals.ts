@@ -78,6 +78,7 @@ export function superviseCluster(cluster: Cluster, supervision: Supervision): Cl
 function superviseServer(server: Redis, supervision: Supervision): void {
   useRealTimers(server, supervision);
   gatherWrites(server);
+  readAtOnce(server);
   superviseSockets(server, supervision);
   refuseReplicas(server);
   superviseSentinels(server, supervision);
@@ -208,6 +209,14 @@ function gatherWrites(server: Redis): void {
     }
     return Redis.prototype.sendCommand.call(server, command, pipeline);
   };
+}
+
+/**
+ * Node.js hands over a socket's data at once only if a listener was added with `on`, and ioredis prepends its own.
+ * Otherwise each reply is buffered, and read a tick later.
+ */
+function readAtOnce(server: Redis): void {
+  server.on('ready', () => server.stream.on('data', () => {}));
 }
 
 /** A command that the caller has encoded. Its arguments are unknown to ioredis, and so stay out of errors and traces. */
