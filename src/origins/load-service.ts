@@ -93,7 +93,7 @@ export class LoadService {
     const dispatcher = this.dispatcherOf(handler.key.origin);
     const now = monotonicNow();
     for (const { key, params: packed, seen, number, waitedMs, leftMs, trace, depth } of misses) {
-      if (hedge && !dispatcher.hasIdleSlot) return;
+      if (hedge && !dispatcher.hasIdleSlot(handler)) return;
       const replyTo = { reader, number };
       const finish = (ending: Ending): void => {
         if (!hedge) this.tellIfRefused(handler, key, replyTo, ending);

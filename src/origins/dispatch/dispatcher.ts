@@ -78,12 +78,11 @@ export class Dispatcher {
   }
 
   /** Whether a request would begin at once. */
-  get hasIdleSlot(): boolean {
+  hasIdleSlot(handler: Loader): boolean {
+    const { fullCallsWaiting: ahead } = this.patternOf(handler);
     let taken = 0;
-    for (const { turns, waitingKeys, handler } of this.patterns.values()) {
-      taken += turns.size + Math.floor(waitingKeys / handler.batchSize);
-    }
-    return taken < this.slots.size && this.limits.hasRoom;
+    for (const { turns, fullCallsWaiting } of this.patterns.values()) taken += turns.size + fullCallsWaiting;
+    return taken < this.slots.size && this.limits.hasRoomFor(handler, ahead);
   }
 
   /** Whether a pattern's calls seem to hang, while slots that are kept for other patterns are idle. */

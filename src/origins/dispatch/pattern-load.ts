@@ -67,6 +67,10 @@ export class PatternLoad {
     return miss.size + refresh.size + warm.size;
   }
 
+  get fullCallsWaiting(): number {
+    return Math.floor(this.waitingKeys / this.handler.batchSize);
+  }
+
   /** How many slots it has needed lately. */
   usualSlots(now: number): number {
     const needed = this.turns.size + Math.ceil(this.waitingKeys / this.handler.batchSize);

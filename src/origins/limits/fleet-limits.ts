@@ -69,6 +69,11 @@ export class FleetLimits implements Limits {
     return this.pausedMs === 0 && totalOf(this.semaphore.everyone, 'held') < (this.limit ?? Infinity);
   }
 
+  hasRoomFor({ key }: Loader, callsAhead: number): boolean {
+    const { limit } = this;
+    return this.hasRoom && (limit === undefined || this.semaphore.hasPermitFor(key.slug, callsAhead, limit));
+  }
+
   get waitingElsewhere(): number {
     return this.isStale() ? 0 : totalOf(this.semaphore.others, 'misses');
   }

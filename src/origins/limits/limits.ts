@@ -51,6 +51,8 @@ export interface Limits {
   readonly pausedMs: number;
   /** Whether the origin could take one more call now. */
   readonly hasRoom: boolean;
+  /** Whether that room is this pattern's to take, once `callsAhead` of its calls have had theirs. */
+  hasRoomFor(handler: Loader, callsAhead: number): boolean;
   /** Misses that wait in other processes. */
   readonly waitingElsewhere: number;
   permits(handler: Loader): Permits;

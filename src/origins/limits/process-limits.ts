@@ -19,6 +19,10 @@ export class ProcessLimits implements Limits {
     return Math.max(0, this.resumeAt - monotonicNow());
   }
 
+  hasRoomFor(): boolean {
+    return this.hasRoom;
+  }
+
   get hasRoom(): boolean {
     return this.pausedMs === 0;
   }

@@ -5,7 +5,7 @@ import type { Connection } from '../../redis/connection.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import { runScript } from '../../redis/scripts.js';
 import type { Permits, Usage } from './limits.js';
-import { fairShares, permitsToTake, processesToTell } from './share-permits.js';
+import { fairShares, mayTakePermit, permitsToTake, processesToTell } from './share-permits.js';
 
 /** Redis keeps a record for five seconds. A permit is not used to the very end of that. */
 const TRUSTED_MS = 4000;
@@ -56,6 +56,11 @@ export class Semaphore {
   permits(slug: string): Permits {
     if (monotonicNow() - this.syncedAt > TRUSTED_MS) return NONE;
     return this.own.find((record) => record.slug === slug) ?? NONE;
+  }
+
+  /** As of the last sync. A permit that is free may be kept for another pattern. */
+  hasPermitFor(slug: string, ahead: number, limit: number): boolean {
+    return mayTakePermit(limit, this.claimsWith(this.own), slug, ahead);
   }
 
   /** Gives up the permits that are not needed, and asks for those that are. One call at a time. */

@@ -69,6 +69,20 @@ export function permitsToTake(
   });
 }
 
+/** Whether a pattern could take one more permit, after `ahead` others that it is about to ask for. */
+export function mayTakePermit(
+  limit: number,
+  claims: readonly PermitClaim[],
+  slug: string,
+  ahead: number,
+): boolean {
+  const totals = totalsOf(
+    [...claims, { process: '', slug, wanted: 0, held: ahead, usual: 0 }],
+    ({ held }) => held,
+  );
+  return mayTakeSlot(totals.find((total) => total.slug === slug) as PatternTotal, totals, limit);
+}
+
 /**
  * The processes that a sync would change: they hold more than their share and do not know it, or can take a
  * permit. A free one that is kept for another pattern does not count, or two that want it would tell each other

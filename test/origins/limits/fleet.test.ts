@@ -46,6 +46,12 @@ test.concurrent('a pattern that hangs on two workers leaves the last permit to a
   await reader.getMany(quick, ids(2));
 
   reader.getMany(slow, ids(20)).catch(() => {});
+  // Until each key has been offered to the other worker, which cannot begin it either.
+  await eventually(() =>
+    expect(rig.events.all.filter(({ type }) => type === 'ask').length).toBeGreaterThanOrEqual(
+      2 + 20 + 2 * 17,
+    ),
+  );
   await untilBacklog(worker, 17);
 
   for (const params of ids(4, 2)) expect(await reader.get(quick, params)).toBe(params.id);
