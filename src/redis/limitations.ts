@@ -1,6 +1,6 @@
 import type { Connection } from './connection.js';
 import type { Connections } from './connections.js';
-import { causeOf, isAcrossSlots, isMissingCommand, isRefusal } from './failures.js';
+import { causeOf, isAcrossSlots, isMissingCommand, isOutOfMemory, isRefusal } from './failures.js';
 import { runScript } from './scripts.js';
 
 /** Something that a Redis, or its user, does not allow. */
@@ -69,7 +69,8 @@ async function subscribeRefusal({ subscriptions, names }: Connections): Promise<
   const refusal = await refusalOf(listening);
   // A refusal to unsubscribe costs nothing but a channel that stays open.
   await refusalOf(subscriptions.unlisten(names.probeChannel));
-  return refusal === undefined ? undefined : causeOf(refusal);
+  // A full Redis 8 refuses too, but only until it has room.
+  return refusal === undefined || isOutOfMemory(refusal) ? undefined : causeOf(refusal);
 }
 
 async function isSharded({ names }: Connections, connection: Connection): Promise<boolean> {

@@ -1,6 +1,6 @@
 import { runInCleanContext } from '../async-context.js';
 import type { Reporter } from '../observability/reporter.js';
-import type { Connection } from './connection.js';
+import { type Connection, isOutOfMemory } from './connection.js';
 import { clearInterval, setInterval, setTimeout } from './timers.js';
 
 const HEARTBEAT_MS = 5000;
@@ -21,6 +21,8 @@ interface Subscription {
 
 /** The channels that one reader or worker listens to. They share a connection, which opens on first use. */
 export class Subscriptions {
+  /** The last attempt to subscribe was refused for want of memory, as Redis 8 does. Those made earlier stay. */
+  refusedAsFull = false;
   private connection: Connection | undefined;
   private readonly channels = new Map<string, Subscription>();
   private readonly open: () => Connection;
@@ -57,10 +59,14 @@ export class Subscriptions {
   }
 
   private subscribe(channel: string, subscription: Subscription): Promise<void> {
-    const made = this.confirm(channel).then(() => subscription.listener.onSubscribed());
+    const made = this.confirm(channel).then(() => {
+      this.refusedAsFull = false;
+      subscription.listener.onSubscribed();
+    });
     subscription.made = made;
     made.catch((error) => {
       if (subscription.made === made) subscription.made = undefined;
+      this.refusedAsFull = isOutOfMemory(error);
       // The connection reports its outages itself.
       if (this.connection?.ready) this.reporter.failed('subscribing to a channel', error);
     });

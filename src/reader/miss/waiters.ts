@@ -7,6 +7,7 @@ import { parseReply } from '../../leases/replies.js';
 import { readerChannel } from '../../queue/names.js';
 import type { MissNotice } from '../../queue/notices.js';
 import type { QueueServices } from '../../queue/services.js';
+import { isOutOfMemory } from '../../redis/connection.js';
 import type { RefreshRequests } from '../refresh-requests.js';
 import { type Diagnosis, diagnose } from './diagnosis.js';
 import { Polls } from './polls.js';
@@ -54,7 +55,7 @@ export class Waiters {
       read.reject(this.closed);
       return;
     }
-    void this.listen();
+    this.listen()?.catch(() => {});
     const { unreadable, definition } = read;
     // The only workers there are have written this entry, so a load would cost the origin a call for nothing.
     if (
@@ -80,10 +81,13 @@ export class Waiters {
     for (const watch of this.watches.values()) watch.failAll(error);
   }
 
-  /** Undefined once the first attempt to subscribe has ended. Polls make up for one that has failed. */
+  /**
+   * Undefined once the first attempt to subscribe has ended. Polls make up for one that has failed, except on a
+   * full Redis, which stores nothing for them to find. Then it rejects, and the next miss tries again.
+   */
   private listen(): Promise<void> | undefined {
-    if (this.subscribed) return undefined;
     const { connections, routes } = this.services;
+    if (this.subscribed && !connections.subscriptions.refusedAsFull) return undefined;
     this.subscribing ??= Promise.allSettled([
       connections.subscriptions.listen(readerChannel(connections.names, this.id), {
         onMessage: (message) => this.receive(message),
@@ -91,8 +95,10 @@ export class Waiters {
         onSubscribed: () => this.wakeAll(!this.subscribed),
       }),
       routes.follow(connections, () => this.wakeAll(false)),
-    ]).then(() => {
+    ]).then(([own]) => {
       this.subscribed = true;
+      this.subscribing = undefined;
+      if (own.status === 'rejected' && isOutOfMemory(own.reason)) throw own.reason;
     });
     return this.subscribing;
   }

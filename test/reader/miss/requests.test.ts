@@ -215,6 +215,7 @@ test.concurrent.for(['noeviction', 'volatile-lru'])(
   async (policy, { soloRig: rig }) => {
     const queue = onlyQueue(await rig.worker([echo]));
     const reader = rig.reader();
+    await reader.get(film, { id: 'earlier' });
     await rig.redis.config('SET', 'maxmemory-policy', policy, 'maxmemory', '1');
 
     expect(await reader.getMany(film, ids(3))).toEqual(['0', '1', '2']);
@@ -223,6 +224,26 @@ test.concurrent.for(['noeviction', 'volatile-lru'])(
     await reader.refresh(film, one);
     await eventually(async () => expect(await queue.getCompletedCount()).toBe(1));
     expect(await reader.get(film, one, { wait: 0 })).toBe('1');
+  },
+);
+
+test.concurrent.for(['noeviction', 'volatile-lru'])(
+  'a reader that starts on a Redis that is full under %s is answered, or told so if it may not subscribe',
+  async (policy, { soloRig: rig }) => {
+    await rig.worker([echo]);
+    await rig.redis.config('SET', 'maxmemory-policy', policy, 'maxmemory', '1');
+    const refusesSubscribers = JSON.stringify(await rig.redis.command('INFO', 'subscribe')).includes(
+      'denyoom',
+    );
+    const reader = rig.reader();
+
+    const read = reader.getMany(film, ids(3));
+    if (refusesSubscribers)
+      expect(await failureOf(read)).toMatchObject(coded('REDIS_UNAVAILABLE', 'Raise its maxmemory'));
+    else expect(await read).toEqual(['0', '1', '2']);
+
+    await rig.redis.config('SET', 'maxmemory', '0');
+    expect(await reader.get(film, { id: 'later' })).toBe('later');
   },
 );
 
