@@ -133,3 +133,17 @@ test('a key whose lease is taken over while it waits for its call is not loaded'
   expect(loads.all).toHaveLength(1);
   await rig.redis.del(second);
 });
+
+test('a suspect keeps the blame while it waits for an ordinary input', async ({ rig }) => {
+  const page = defineKey('page:{id}', { ttl: '10m', wait: '25s' });
+  const state = await suspect(rig, page.pattern, '1');
+  const { handler, loads } = heldHandler(item);
+  await rig.worker([handler, defineHandler(page, { load: ({ id }, ctx) => ctx.get(item, { id }) })]);
+
+  const read = rig.reader().get(page, { id: '1' });
+  const input = await loads.next();
+
+  expect(await rig.redis.hexists(state, 'isolated')).toBe(1);
+  input.resolve('value');
+  expect(await read).toBe('value');
+});

@@ -108,7 +108,7 @@ export class BatchLoad {
     );
     await this.isolation.enter();
     await this.load([lease]);
-    this.isolation.leave();
+    await this.isolation.end();
     this.isolation = undefined;
   }
 

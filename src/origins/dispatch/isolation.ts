@@ -1,5 +1,7 @@
 /** Resolves once every suspect that has asked so far has left. */
 let line: Promise<unknown> = Promise.resolve();
+/** The suspect that takes the blame if this process dies now. */
+let blamed: Isolation | undefined;
 
 /**
  * A suspect is a key on which workers have died. Suspects run one at a time in the whole process, each marked in the
@@ -22,13 +24,28 @@ export class Isolation {
     this.makeWay = makeWay;
     line = ahead.then(() => left);
     await ahead;
-    if (this.makeWay === makeWay) await this.mark(true);
+    if (this.makeWay === makeWay) await this.takeBlame();
     return this.makeWay === makeWay;
   }
 
+  /** Lets others go while it waits. It keeps the blame until one does, since its handler may still be at work. */
   leave(): void {
-    const { makeWay } = this;
+    this.makeWay?.();
     this.makeWay = undefined;
-    if (makeWay !== undefined) void this.mark(false).then(makeWay);
+  }
+
+  async end(): Promise<void> {
+    if (blamed === this) {
+      blamed = undefined;
+      await this.mark(false);
+    }
+    this.leave();
+  }
+
+  private async takeBlame(): Promise<void> {
+    const before = blamed;
+    blamed = this;
+    if (before !== this) await before?.mark(false);
+    if (blamed === this) await this.mark(true);
   }
 }
