@@ -8,3 +8,9 @@ export function atMost(count: number): Scheduler {
   const queue = promiseQueue((step: () => Promise<unknown>) => step(), count);
   return <Result>(step: () => Promise<Result>) => queue.push(step) as Promise<Result>;
 }
+
+/** As `Promise.all`, but it rejects only once every one has ended. */
+export async function allEnded<Result>(pending: readonly Promise<Result>[]): Promise<Result[]> {
+  await Promise.allSettled(pending);
+  return Promise.all(pending);
+}

@@ -1,6 +1,6 @@
 import type { Definition } from '../keys/key.js';
 import type { Params } from '../keys/params.js';
-import { tagsOf } from '../keys/tags.js';
+import { explicitTag, tagsOf } from '../keys/tags.js';
 import { grace, jittered } from './freshness.js';
 import { type Timing, writeEntry } from './header.js';
 
@@ -9,7 +9,7 @@ export interface Prepared {
   /** Undefined where the origin has no value. */
   readonly body: Buffer | undefined;
   readonly tags: readonly string[];
-  /** The tags of the values that it was made from. They are stored with it, for values made from it in turn. */
+  /** The tags that the value itself does not show, mostly its inputs'. They are stored with it, for copies and dependants. */
   readonly inheritedTags?: readonly string[] | undefined;
   /** A TTL that the handler has chosen, if that is shorter than the key's. */
   readonly maxTtl?: number | undefined;
@@ -19,7 +19,27 @@ export interface Prepared {
 export function prepare(definition: Definition, params: Params, input: unknown): Prepared {
   const value = definition.values.parse(input);
   const body = value === undefined ? undefined : definition.values.encode(value);
-  return { body, tags: tagsOf(definition, params, value) };
+  const tags = tagsOf(definition, params, value);
+  if (body === undefined || definition.tags === undefined || !definition.values.hasCodec)
+    return { body, tags };
+
+  // Readers and audits work out tags from the decoded value, in which a codec may have lost what they come from.
+  const decoded = tagsAfterDecoding(definition, params, body);
+  const lost = [...new Set(tags).difference(decoded)];
+  return {
+    body,
+    tags: [...decoded, ...lost],
+    inheritedTags: lost.length > 0 ? lost.map(explicitTag) : undefined,
+  };
+}
+
+function tagsAfterDecoding(definition: Definition, params: Params, body: Buffer): Set<string> {
+  try {
+    return new Set(tagsOf(definition, params, definition.values.decode(body, 0)));
+  } catch {
+    // A read reports a value that cannot be decoded.
+    return new Set();
+  }
 }
 
 /** For a value that was not loaded. */

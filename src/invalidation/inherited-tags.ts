@@ -1,6 +1,6 @@
 import type { Definition } from '../keys/key.js';
 import type { Params } from '../keys/params.js';
-import { ANY_TAG, tagsOf } from '../keys/tags.js';
+import { ANY_TAG, explicitTag, tagsOf } from '../keys/tags.js';
 
 /*
  * A value inherits three kinds of tags from each value that it is made from, and all that those inherited.
@@ -24,10 +24,6 @@ export function keyTag(fingerprint: string, name: string): string {
 
 export function patternTag(fingerprint: string): string {
   return `p:${fingerprint}`;
-}
-
-export function explicitTag(tag: string): string {
-  return `t:${tag}`;
 }
 
 export function tagOf(target: Target): string {

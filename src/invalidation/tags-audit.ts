@@ -86,6 +86,14 @@ export class TagsAudit {
         guessed ||= !(field in known);
         return known[field as string];
       },
+      has(_known, field) {
+        guessed ||= !(field in known);
+        return field in known;
+      },
+      getOwnPropertyDescriptor(_known, field) {
+        guessed ||= !(field in known);
+        return Object.getOwnPropertyDescriptor(known, field);
+      },
       ownKeys() {
         guessed = true;
         return [];

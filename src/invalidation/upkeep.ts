@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { allEnded } from '../concurrency.js';
 import type { Definition } from '../keys/key.js';
 import type { Reporter } from '../observability/reporter.js';
 import type { Connections } from '../redis/connections.js';
@@ -22,6 +23,8 @@ interface Reaudits {
   readonly due: number[];
   /** Nothing has shown yet that the function is new, so a sample of the entries is enough. */
   sampled: boolean;
+  /** A sample has shown that it is, and the full audit has yet to succeed. */
+  changed: boolean;
 }
 
 /** What a worker does for invalidation, at its start and then every second. */
@@ -77,22 +80,26 @@ export class Upkeep {
     const { index, entries, registry } = this.invalidator;
     await index.tidy();
     await Promise.all([entries.settleEpoch(index.epoch), registry.inputs(WORKER_LEASE_MS)]);
-    await Promise.all(Array.from(this.unaudited, ([definition, before]) => this.adopt(definition, before)));
-    await Promise.all(Array.from(this.reaudits, ([definition, plan]) => this.reauditIfDue(definition, plan)));
+    await allEnded(Array.from(this.unaudited, ([definition, before]) => this.adopt(definition, before)));
+    await allEnded(Array.from(this.reaudits, ([definition, plan]) => this.reauditIfDue(definition, plan)));
   }
 
   private planReaudits(definition: Definition, afterMs: readonly number[], sampled: boolean): void {
     const now = performance.now();
-    this.reaudits.set(definition, { due: afterMs.map((ms) => now + ms), sampled });
+    this.reaudits.set(definition, { due: afterMs.map((ms) => now + ms), sampled, changed: false });
   }
 
   private async reauditIfDue(definition: Definition, plan: Reaudits): Promise<void> {
     if ((plan.due[0] ?? Infinity) > performance.now()) return;
-    const changed =
+    if (
       plan.sampled &&
-      (await new TagsAudit(this.connections, this.invalidator, definition, true).run(true)) > 0;
-    if (changed) plan.sampled = false;
-    if (!plan.sampled) await this.audit(definition, !changed, changed);
+      (await new TagsAudit(this.connections, this.invalidator, definition, true).run(true)) > 0
+    ) {
+      plan.sampled = false;
+      plan.changed = true;
+    }
+    if (!plan.sampled) await this.audit(definition, !plan.changed, plan.changed);
+    plan.changed = false;
     plan.due.shift();
   }
 

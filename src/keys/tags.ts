@@ -15,6 +15,11 @@ function isTag(tag: unknown): tag is string {
   return typeof tag === 'string' && tag !== '' && Buffer.byteLength(tag) <= MAX_TAG_BYTES;
 }
 
+/** A tag as it stands among the inherited ones, which also name keys and patterns. */
+export function explicitTag(tag: string): string {
+  return `t:${tag}`;
+}
+
 export function parseTag(tag: unknown): string {
   if (isTag(tag)) return tag;
   throw new ForewarmError('INVALID_PARAMS', `Invalid tag: a tag is ${TAG_RULE}`);

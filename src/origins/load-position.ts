@@ -1,10 +1,9 @@
 import { epochOf, readHeader } from '../entries/header.js';
-import { explicitTag } from '../invalidation/inherited-tags.js';
 import type { Invalidator } from '../invalidation/invalidator.js';
 import { WORKER_LEASE_MS } from '../invalidation/pattern-registry.js';
 import type { TagPosition } from '../invalidation/tag-index.js';
 import type { Definition } from '../keys/key.js';
-import { ANY_TAG } from '../keys/tags.js';
+import { ANY_TAG, explicitTag } from '../keys/tags.js';
 import type { Loader } from './handler.js';
 
 /** Lower than any counter of the index, so no value can join from there. */

@@ -181,8 +181,8 @@ export class OriginCall<Loaded extends KeyToLoad = KeyToLoad> {
 
   private accept({ params }: KeyToLoad, returned: unknown): LoadResult {
     try {
-      const { body, tags } = prepare(this.handler.key, params, returned);
-      return { kind: 'loaded', body, tags, maxTtl: undefined };
+      const { body, tags, inheritedTags } = prepare(this.handler.key, params, returned);
+      return { kind: 'loaded', body, tags, inheritedTags, maxTtl: undefined };
     } catch (error) {
       return { kind: 'failed', error: error as ForewarmError };
     }
@@ -217,9 +217,12 @@ export class OriginCall<Loaded extends KeyToLoad = KeyToLoad> {
     try {
       const inheritedTags = this.inputs.inheritedBy(place);
       if (result.kind === 'failed') return { ...result, inheritedTags, lackedInput: this.inputs.anyMissing };
-      return inheritedTags === undefined && maxTtl === undefined
-        ? result
-        : { ...result, maxTtl, inheritedTags };
+      if (inheritedTags === undefined) return maxTtl === undefined ? result : { ...result, maxTtl };
+      return {
+        ...result,
+        maxTtl,
+        inheritedTags: [...new Set(inheritedTags).union(new Set(result.inheritedTags))],
+      };
     } catch (error) {
       return { kind: 'failed', error: error as ForewarmError };
     }

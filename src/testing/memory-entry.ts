@@ -1,7 +1,8 @@
 import { type Header, readHeader } from '../entries/header.js';
 import { NO_TIMING, type Prepared, pendingEntry } from '../entries/pending-entry.js';
-import { explicitTag, type Target, tagOf, tagsOfKey, tagsReachedBy } from '../invalidation/inherited-tags.js';
+import { type Target, tagOf, tagsOfKey, tagsReachedBy } from '../invalidation/inherited-tags.js';
 import type { Definition } from '../keys/key.js';
+import { explicitTag } from '../keys/tags.js';
 import type { InputObserver } from '../origins/inputs/scope.js';
 import type { Entry } from '../reader/interface.js';
 import { freezeOrCopy } from '../reader/local/sharing.js';

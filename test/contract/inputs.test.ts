@@ -1,4 +1,4 @@
-import type { Reader } from 'forewarm';
+import { defineKey, type Reader } from 'forewarm';
 import { defineHandler } from 'forewarm/worker';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.js';
@@ -40,6 +40,36 @@ contract((test) => {
       expect(await reader.get(page, one)).toBe('page of new');
     });
   });
+
+  test.for(['loaded', 'set'])(
+    'a tag that a codec drops from a %s input reaches what was made from it',
+    async (how, { cache }) => {
+      const price = defineKey('price:{id}', {
+        ttl: '10m',
+        wait: '25s',
+        codec: {
+          encode: ({ cents }: { cents: number; shop?: number }) => cents,
+          decode: (cents) => ({ cents }),
+        },
+        tags: (_params, { shop }) => [`shop:${shop}`],
+      });
+      const label = defineKey('label:{id}', { ttl: '10m', wait: '25s' });
+      const origin = { cents: 1, shop: 7 };
+      const reader = await cache.open(
+        defineHandler(price, { load: () => origin }),
+        defineHandler(label, {
+          load: async (params, ctx) => `${(await ctx.get(price, params))?.cents} cents`,
+        }),
+      );
+      if (how === 'set') await reader.set(price, one, origin);
+      expect(await reader.get(label, one)).toBe('1 cents');
+
+      origin.cents = 2;
+      await reader.invalidateTag('shop:7');
+
+      expect(await reader.get(label, one)).toBe('2 cents');
+    },
+  );
 
   test('only the values made from the input go, and they are counted', async ({ cache }) => {
     const reader = await cache.open(...siteHandlers({ row: 'old' }));

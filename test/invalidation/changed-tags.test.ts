@@ -14,6 +14,12 @@ type Tags = KeyOptions<unknown, any, any, unknown, unknown>['tags'];
 const params = z.object({ id: z.number(), locale: z.string().optional() });
 const item = (tags?: Tags) => defineKey('item:{id}', { ttl: '1h', params, ...(tags && { tags }) });
 const dearFrom = (least: number) => item((_params, { price }) => (price >= least ? ['dear'] : []));
+const lossy = defineKey('item:{id}', {
+  ttl: '1h',
+  params,
+  codec: { encode: ({ price }: { price: number; shop?: number }) => price, decode: (price) => ({ price }) },
+  tags: (_params, { shop }) => [`shop:${shop}`],
+});
 const deploy = (rig: Rig, key: Key) => rig.worker([defineHandler(key, { load: () => ({ price: 0 }) })]);
 
 describe.concurrent('after a deploy', () => {
@@ -80,6 +86,18 @@ describe.concurrent('after a deploy', () => {
 
     expect(await reader.invalidateTag('other')).toMatchObject({ removed: 0 });
     expect(await entryNames(rig)).toHaveLength(2);
+  });
+
+  test.for<[string, Key]>([
+    ['tests for a hashed param', item((given) => ['locale' in given ? 'local' : 'global'])],
+    ['reads what a codec drops', lossy],
+  ])('that changes nothing, a function that %s drops nothing', async ([, key], { rig }) => {
+    await (await deploy(rig, key)).stop();
+    await rig.reader().set(key, { id: 1, ...(key !== lossy && { locale: 'de' }) }, { price: 1, shop: 7 });
+
+    await deploy(rig, key);
+
+    expect(await entryNames(rig)).toHaveLength(1);
   });
 
   test('an entry whose tags come from hashed params stays, and any tag removes it', async ({ rig }) => {

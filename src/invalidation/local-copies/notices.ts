@@ -1,4 +1,5 @@
-import { explicitTag, type Target } from '../inherited-tags.js';
+import { explicitTag } from '../../keys/tags.js';
+import type { Target } from '../inherited-tags.js';
 
 /** Tells holders which copies to drop. */
 export interface Notice {

@@ -1,8 +1,8 @@
 import { ForewarmError } from '../../errors.js';
-import { explicitTag, tagsOfKey } from '../../invalidation/inherited-tags.js';
+import { tagsOfKey } from '../../invalidation/inherited-tags.js';
 import type { Definition } from '../../keys/key.js';
 import type { ValueReader } from '../../keys/reads.js';
-import { ANY_TAG } from '../../keys/tags.js';
+import { ANY_TAG, explicitTag } from '../../keys/tags.js';
 import { InheritedTagSet, tooManyInputs } from './inherited-tag-set.js';
 import { InputWaits, type Wait, type WaitingCall } from './input-waits.js';
 import { type InputObserver, type InputScope, withScope } from './scope.js';

@@ -1,7 +1,7 @@
 import { epochOf, inheritedTagsOf } from '../../entries/header.js';
-import { explicitTag, tagsOfEntry } from '../../invalidation/inherited-tags.js';
+import { tagsOfEntry } from '../../invalidation/inherited-tags.js';
 import type { Definition } from '../../keys/key.js';
-import { ANY_TAG } from '../../keys/tags.js';
+import { ANY_TAG, explicitTag } from '../../keys/tags.js';
 import type { Counters } from '../../observability/counters.js';
 import { monotonicNow } from '../../redis/monotonic.js';
 import type { EntryReads, ReadTiming } from '../hit/entry-reads.js';

@@ -1,4 +1,4 @@
-import { atMost, type Scheduler } from '../../concurrency.js';
+import { allEnded, atMost, type Scheduler } from '../../concurrency.js';
 import type { Target } from '../../invalidation/inherited-tags.js';
 import type { BulkInvalidateOptions, InvalidationCounts } from '../interface.js';
 import { type Paging, type Source, splitIntoPages, streamInPages } from './pages.js';
@@ -37,8 +37,7 @@ export async function invalidateEach(
     );
     const pending = pages.map((page) => invalidatePage(page, limit));
     // Every page is applied or kept before the call rejects.
-    await Promise.allSettled(pending);
-    await Promise.all(pending);
+    await allEnded(pending);
   } else {
     await streamInPages(source, parse, paging, invalidatePage);
   }

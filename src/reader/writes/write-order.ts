@@ -1,12 +1,11 @@
 import {
-  explicitTag,
   type KeyTarget,
   type Target,
   tagOf,
   tagsOfKey,
   tagsReachedBy,
 } from '../../invalidation/inherited-tags.js';
-import { ANY_TAG } from '../../keys/tags.js';
+import { ANY_TAG, explicitTag } from '../../keys/tags.js';
 import { Lines } from './lines.js';
 
 /** A write's place in line. */

@@ -1,11 +1,12 @@
 import type { Scheduler } from '../../concurrency.js';
 import { prepare } from '../../entries/pending-entry.js';
-import { explicitTag, type KeyTarget, type Target, tagsOfKey } from '../../invalidation/inherited-tags.js';
+import { type KeyTarget, type Target, tagsOfKey } from '../../invalidation/inherited-tags.js';
 import { Invalidator } from '../../invalidation/invalidator.js';
 import { CopyInvalidator } from '../../invalidation/local-copies/copy-invalidator.js';
 import { Removal } from '../../invalidation/removal.js';
 import type { Definition } from '../../keys/key.js';
 import type { Params } from '../../keys/params.js';
+import { explicitTag } from '../../keys/tags.js';
 import type { Reporter } from '../../observability/reporter.js';
 import type { Connections } from '../../redis/connections.js';
 import type { BulkInvalidateOptions, InvalidateOptions, InvalidationCounts } from '../interface.js';
