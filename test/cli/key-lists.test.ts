@@ -71,12 +71,13 @@ test('invalidate takes a list or an export, and counts what it removed', async (
   await reader.set(note, { title: 'a' }, 'old');
   const { run } = operatorOf(rig);
 
-  const [list, csv, tag] = await Promise.all([
+  // Before the others: the reload stores absent entries, which any tag removes.
+  const tag = await run(['invalidate', '--tag', 'itmes']);
+  const [list, csv] = await Promise.all([
     run(['invalidate', '--json'], { input: 'nope\nitem:1\nnote:a\nitem:9\n' }),
     run(['invalidate', '--reload', '--csv', '--pattern', 'item:{id}'], {
       input: '\ufeffName,ID\r\nx,2\r\ny,3\r\n',
     }),
-    run(['invalidate', '--tag', 'itmes']),
   ]);
   expect(list).toMatchObject({
     code: 1,
